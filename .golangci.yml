@@ -1,0 +1,19 @@
+version: "2"
+run:
+  build-tags: [kvm]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [errorlint, ginkgolinter, misspell, nolintlint, revive, unconvert]
+  settings:
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: error-strings
+        - name: indent-error-flow
+        - name: var-naming
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

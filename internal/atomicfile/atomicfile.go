@@ -1,0 +1,92 @@
+// Package atomicfile replaces files whole or not at all.
+package atomicfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Write replaces the file at path with what write produces. It follows a
+// symbolic link, and writes straight to a device or pipe such as /dev/stdout.
+func Write(path string, write func(io.Writer) error) error {
+	if err := replace(path, write); err != nil {
+		return explain(path, err)
+	}
+	return nil
+}
+
+// WriteBytes replaces the file at path with data.
+func WriteBytes(path string, data []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Check reports whether Write could create path, so that a command can refuse
+// before it does long work.
+func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a folder; name a file", path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	pending, err := create(path)
+	if err != nil {
+		return explain(path, err)
+	}
+	return pending.Cleanup()
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(buffered(f, write), f.Close())
+	}
+	pending, err := create(path)
+	if err != nil {
+		return err
+	}
+	if err = buffered(pending, write); err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, pending.Cleanup())
+}
+
+func create(path string) (*renameio.PendingFile, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+}
+
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriter(w)
+	if err := write(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+// explain keeps the temporary file's name out of the message.
+func explain(path string, err error) error {
+	var pathErr *fs.PathError
+	if !errors.As(err, &pathErr) {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write %s: its folder does not exist; create it or choose another path", path)
+	}
+	return fmt.Errorf("cannot write %s: %w; fix that or choose another path", path, pathErr.Err)
+}

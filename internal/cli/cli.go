@@ -1,0 +1,78 @@
+// Package cli is the command line. Each package below it is one group of
+// commands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/internal/cli/cause"
+	"github.com/kvmbench/kvmbench/internal/cli/measure"
+	"github.com/kvmbench/kvmbench/internal/cli/nightly"
+	"github.com/kvmbench/kvmbench/internal/cli/trace"
+	"github.com/kvmbench/kvmbench/internal/cli/verdict"
+	"github.com/kvmbench/kvmbench/internal/cli/view"
+	"github.com/kvmbench/kvmbench/internal/exit"
+	"github.com/kvmbench/kvmbench/internal/plain"
+	"github.com/kvmbench/kvmbench/internal/version"
+)
+
+// Main runs the program and returns its exit status. The first SIGINT, SIGTERM
+// or SIGHUP cancels the command's context, and a second one ends the program.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	err := New().ExecuteContext(ctx)
+	var status exit.Status
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "kvmbench:", plain.Lines(err.Error()))
+	return int(exit.Error)
+}
+
+// New returns the root command.
+func New() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kvmbench",
+		Short: "Measure KVM's exits and hypercalls, and gate them against a baseline",
+		Long: `kvmbench tells whether a new kernel, QEMU or setting made virtualization slower,
+which exit or hypercall pays for it, and why.
+
+Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Measure guests:", measure.Commands()},
+		{"Trace and look:", append(trace.Commands(), view.Commands()...)},
+		{"Judge:", verdict.Commands()},
+		{"Qualify every night:", nightly.Commands()},
+		{"Find the cause:", cause.Commands()},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	return root
+}

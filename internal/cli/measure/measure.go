@@ -1,0 +1,9 @@
+// Package measure holds the commands that boot and measure guests.
+package measure
+
+import "github.com/spf13/cobra"
+
+// Commands returns the group's commands.
+func Commands() []*cobra.Command {
+	return nil
+}

@@ -1,0 +1,60 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// storedDistribution is a Distribution in a file. Buckets lists LOW:COUNT pairs
+// in one string, which keeps a row to a few lines of a diff.
+type storedDistribution struct {
+	Count   uint64 `json:"count"`
+	Sum     uint64 `json:"sum"`
+	Min     uint64 `json:"min"`
+	Max     uint64 `json:"max"`
+	Buckets string `json:"buckets,omitempty"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (d Distribution) MarshalJSON() ([]byte, error) {
+	var text []byte
+	for i, slot := range d.sorted() {
+		if i > 0 {
+			text = append(text, ' ')
+		}
+		low, _ := bounds(slot>>countBits - 1)
+		text = append(strconv.AppendUint(text, low, 10), ':')
+		text = strconv.AppendUint(text, slot&countMask, 10)
+	}
+	return json.Marshal(storedDistribution{d.Count, d.Sum, d.Min, d.Max, string(text)})
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (d *Distribution) UnmarshalJSON(data []byte) error {
+	var stored storedDistribution
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if stored.Count > countMask || stored.Min > stored.Max {
+		return fmt.Errorf("impossible distribution: count %d, min %d, max %d", stored.Count, stored.Min, stored.Max)
+	}
+	*d = Distribution{Count: stored.Count, Sum: stored.Sum, Min: stored.Min, Max: stored.Max}
+	left := d.Count
+	for pair := range strings.FieldsSeq(stored.Buckets) {
+		lowText, countText, _ := strings.Cut(pair, ":")
+		low, lowErr := strconv.ParseUint(lowText, 10, 64)
+		count, countErr := strconv.ParseUint(countText, 10, 64)
+		bucket := bucketOf(low)
+		if lowErr != nil || countErr != nil || count == 0 || count > left || bucket < bucketOf(d.Min) || bucket > bucketOf(d.Max) {
+			return fmt.Errorf("bucket %.40q does not fit count %d, min %d and max %d", pair, d.Count, d.Min, d.Max)
+		}
+		d.addBucket(bucket, count)
+		left -= count
+	}
+	if left != 0 && left != d.Count {
+		return fmt.Errorf("buckets hold %d values, but the count is %d", d.Count-left, d.Count)
+	}
+	return nil
+}

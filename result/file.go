@@ -1,0 +1,129 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/plain"
+)
+
+const (
+	formatName    = "kvmbench-result"
+	formatVersion = 1
+	maxFileSize   = 512 << 20
+)
+
+// file is a Result with the two fields that identify the format.
+type file struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	*Result
+}
+
+// Read reads a result of any format version and checks it.
+func Read(r io.Reader) (*Result, error) {
+	data, err := plain.ReadAll(r, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return nil, errNotResult
+	}
+	stored := file{Result: &Result{}}
+	err = json.Unmarshal(data, &stored)
+	var syntax *json.SyntaxError
+	switch {
+	case errors.As(err, &syntax):
+		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
+		return nil, fmt.Errorf("line %d: the JSON is cut short or damaged (%w); restore the file or measure again", line, err)
+	case stored.Format == formatName && stored.Version > formatVersion:
+		return nil, fmt.Errorf("format version %d is newer than this kvmbench reads (%d); upgrade kvmbench", stored.Version, formatVersion)
+	case err == nil && (stored.Format != formatName || stored.Version < 1):
+		return nil, errNotResult
+	case err == nil:
+		err = stored.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a valid result: %w; restore the file or measure again", err)
+	}
+	return stored.Result, nil
+}
+
+var errNotResult = errors.New(`not a kvmbench result; make one with "kvmbench run", or from a trace with "kvmbench import"`)
+
+// ReadFile reads the result in the named file.
+func ReadFile(path string) (*Result, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	r, err := Read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+// Write writes r as JSON. It refuses a result that [Read] would refuse.
+func (r *Result) Write(w io.Writer) error {
+	if err := r.check(); err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", " ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(file{formatName, formatVersion, r})
+}
+
+// WriteFile writes r to the named file, which is replaced whole or not at all.
+func (r *Result) WriteFile(path string) error {
+	return atomicfile.Write(path, r.Write)
+}
+
+func (r *Result) check() error {
+	if !validClock(r.Origin.Clock) {
+		return fmt.Errorf("clock %q is neither %q nor %q", r.Origin.Clock, ClockWall, ClockInstructions)
+	}
+	seen := map[string]bool{}
+	for _, w := range r.Workloads {
+		if w.Name == "" || seen[w.Name] {
+			return fmt.Errorf("workload name %q is empty or repeated", w.Name)
+		}
+		seen[w.Name] = true
+		if w.Clock != "" && !validClock(w.Clock) {
+			return fmt.Errorf("workload %q has the unknown clock %q", w.Name, w.Clock)
+		}
+		for i := range w.Boots {
+			if err := w.Boots[i].check(); err != nil {
+				return fmt.Errorf("workload %q, boot %d: %w", w.Name, i+1, err)
+			}
+		}
+	}
+	return nil
+}
+
+func validClock(clock string) bool { return clock == ClockWall || clock == ClockInstructions }
+
+func (b *Boot) check() error {
+	if !(b.RoundTrip >= 0) || b.Run < 0 {
+		return errors.New("the round trip or the run's number is negative")
+	}
+	for _, row := range b.Rows {
+		switch {
+		case !slices.Contains(kinds, row.Event) || row.Reason == "":
+			return fmt.Errorf("row %q %q needs a reason and an event among %q", row.Event, row.Reason, kinds)
+		case !slices.Contains(lacking, row.Lacks):
+			return fmt.Errorf("row %q lacks %q, which is not among %q", row.Reason, row.Lacks, lacking[1:])
+		case row.Lacks == "" && row.Time.Count > 0 && row.Time.used == 0:
+			return fmt.Errorf("row %q has a count but no buckets", row.Reason)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package result is kvmbench's data model and its versioned JSON form.
+//
+// A [Result] holds workloads, a [Workload] holds boots, and a [Boot] holds one
+// [Row] for each reason that the guest exited. Boots stay apart because the
+// boot, not the exit, is the sample that a comparison tests.
+//
+// Times are nanoseconds. On the instruction clock one nanosecond is one
+// instruction.
+package result
+
+import "time"
+
+// Kinds of row. Every exit is a VMExit row. An exit that carries a hypercall,
+// address, port or MSR is also a row of that kind, with the whole exit's time.
+const (
+	VMExit = "vmexit"
+	HCall  = "hcall"
+	MMIO   = "mmio"
+	IOPort = "ioport"
+	MSR    = "msr"
+)
+
+// Clocks that a result can be measured on.
+const (
+	ClockWall         = "ns"
+	ClockInstructions = "instructions"
+)
+
+// Result is one run, one recording, or a baseline made of several runs.
+type Result struct {
+	Created   time.Time  `json:"created,omitzero"`
+	Origin    Origin     `json:"origin"`
+	Workloads []Workload `json:"workloads"`
+}
+
+// Origin says where and how a result was measured. Empty means unknown.
+type Origin struct {
+	// Tool is the version of kvmbench.
+	Tool string `json:"tool,omitempty"`
+	// Host is the machine's name.
+	Host string `json:"host,omitempty"`
+	// Arch is amd64, arm64, ppc64le, s390x, riscv64 or loong64.
+	Arch      string `json:"arch,omitempty"`
+	CPU       string `json:"cpu,omitempty"`
+	CPUs      int    `json:"cpus,omitempty"`
+	Microcode string `json:"microcode,omitempty"`
+	// Kernel is the host kernel's release (uname -r).
+	Kernel string `json:"kernel,omitempty"`
+	// KernelBuild tells builds of one release apart (uname -v).
+	KernelBuild string `json:"kernel_build,omitempty"`
+	Cmdline     string `json:"cmdline,omitempty"`
+	// QEMU is the version of the QEMU that ran the guests.
+	QEMU     string   `json:"qemu,omitempty"`
+	QEMUArgs []string `json:"qemu_args,omitempty"`
+	// KVMParams maps MODULE.NAME to its value.
+	KVMParams   map[string]string `json:"kvm_params,omitempty"`
+	Mitigations map[string]string `json:"mitigations,omitempty"`
+	// Nested is true when the host is itself a virtual machine.
+	Nested bool `json:"nested,omitempty"`
+	// Lab is the version of the emulator, and is empty for a native run.
+	Lab string `json:"lab,omitempty"`
+	// Setup names the lab's set-up script and the hash of its contents.
+	Setup string `json:"setup,omitempty"`
+	// Clock is ClockWall or ClockInstructions.
+	Clock string `json:"clock"`
+	// Capture is how events were collected: tracefs, perf_event, text or table.
+	Capture     string `json:"capture,omitempty"`
+	GuestKernel string `json:"guest_kernel,omitempty"`
+	// Flags are the flags of "kvmbench run" that choose this configuration.
+	Flags []string `json:"flags,omitempty"`
+}
+
+// Workload is the boots of one workload, or the files of one import.
+type Workload struct {
+	Name string `json:"name"`
+	// Hash identifies the workload's definition. Recordings have none.
+	Hash string `json:"hash,omitempty"`
+	// Causes lists the rows that the workload exists to cause.
+	Causes []Key `json:"causes,omitempty"`
+	// Loop is true when the workload is one exit in a loop, so that its round
+	// trip and its traced cost measure the same thing.
+	Loop bool `json:"loop,omitempty"`
+	// Clock is set when the workload ran on another clock than the Origin's.
+	Clock string `json:"clock,omitempty"`
+	// Unsupported says why the workload cannot run on this host.
+	Unsupported string `json:"unsupported,omitempty"`
+	// Error says why the workload stopped short. Finished boots are kept.
+	Error string `json:"error,omitempty"`
+	Boots []Boot `json:"boots,omitempty"`
+}
+
+// Boot is one run of one workload, or one recording. A zero figure was not
+// measured.
+type Boot struct {
+	// Run numbers, from 0, the runs that a baseline was built from.
+	Run int `json:"run,omitempty"`
+	// Ops is the number of operations that the guest did in the window.
+	Ops uint64 `json:"ops,omitempty"`
+	// Window is the time between the start and end marks, or else between the
+	// first and last events.
+	Window uint64 `json:"window_ns,omitempty"`
+	// RoundTrip is one operation timed by the guest with tracing off.
+	RoundTrip float64 `json:"round_trip_ns,omitempty"`
+	// HostCPU is the CPU time of the VMM's threads in the window.
+	HostCPU uint64 `json:"host_cpu_ns,omitempty"`
+	// Start is the time from starting the VMM until the VM could run.
+	Start  uint64 `json:"start_ns,omitempty"`
+	Losses Losses `json:"losses,omitzero"`
+	// Warnings are caveats about the evidence, such as a coarse clock.
+	Warnings []string `json:"warnings,omitempty"`
+	Rows     []Row    `json:"rows"`
+	// Sites are the guest addresses that exited most. Recordings keep them.
+	Sites []Site `json:"sites,omitempty"`
+	// Slowest are the longest non-idle exits. Recordings keep them.
+	Slowest []Exit `json:"slowest,omitempty"`
+}
+
+// Losses accounts for the events that are in no row.
+type Losses struct {
+	// Lost counts events that the kernel dropped.
+	Lost uint64 `json:"lost,omitempty"`
+	// Unpaired counts exits and entries whose partner is missing.
+	Unpaired uint64 `json:"unpaired,omitempty"`
+	// OutOfOrder counts events stamped before their predecessor.
+	OutOfOrder uint64 `json:"out_of_order,omitempty"`
+	// Unfinished counts exits that had not re-entered when the trace ended.
+	Unfinished uint64 `json:"unfinished,omitempty"`
+}
+
+// Add adds other's counts to l.
+func (l *Losses) Add(other Losses) {
+	l.Lost += other.Lost
+	l.Unpaired += other.Unpaired
+	l.OutOfOrder += other.OutOfOrder
+	l.Unfinished += other.Unfinished
+}
+
+// Site counts the exits of one reason at one guest address.
+type Site struct {
+	VM      int    `json:"vm,omitempty"`
+	Address uint64 `json:"address"`
+	Reason  string `json:"reason"`
+	Count   uint64 `json:"count"`
+}
+
+// Exit is a single exit.
+type Exit struct {
+	// At is the exit's time stamp, on the trace's clock.
+	At       uint64 `json:"at_ns"`
+	Duration uint64 `json:"duration_ns"`
+	Reason   string `json:"reason"`
+	// Detail is the hypercall, address, port or MSR that the exit carried.
+	Detail  string `json:"detail,omitempty"`
+	Address uint64 `json:"address,omitempty"`
+	VM      int    `json:"vm,omitempty"`
+	VCPU    int    `json:"vcpu,omitempty"`
+	Thread  int    `json:"thread,omitempty"`
+}
+
+// Workload returns the workload with the given name, or nil.
+func (r *Result) Workload(name string) *Workload {
+	for i := range r.Workloads {
+		if r.Workloads[i].Name == name {
+			return &r.Workloads[i]
+		}
+	}
+	return nil
+}

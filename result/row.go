@@ -1,0 +1,83 @@
+package result
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Key names a row: its kind, and its reason as the kernel or perf spells it.
+type Key struct {
+	Event  string `json:"event"`
+	Reason string `json:"reason"`
+}
+
+// Row is the exits of one reason in one boot. A run has one row for each key;
+// a recording has one for each key, VM and vCPU.
+type Row struct {
+	Key
+	// Label describes a well-known address, port or MSR.
+	Label string `json:"label,omitempty"`
+	// VM is the VMM's process id in a recording, or 0 when it is not known.
+	VM int `json:"vm,omitempty"`
+	// VCPU is the vCPU's number in a recording, or -1 when it is not known.
+	VCPU int `json:"vcpu,omitempty"`
+	// Idle marks exits whose time is the guest's own waiting.
+	Idle bool `json:"idle,omitempty"`
+	// Time is the distribution of whole exits, from exit to next entry.
+	Time Distribution `json:"time"`
+	// Lacks says what the source did not give, each value implying the ones
+	// before it: "quantiles", "extremes" (minimum and maximum) or "time".
+	Lacks string `json:"lacks,omitempty"`
+	// VMMExits counts the exits that went out to the VMM.
+	VMMExits uint64 `json:"vmm_exits,omitempty"`
+	// VMMTime is the part of Time.Sum that came after the kernel handed over.
+	VMMTime uint64 `json:"vmm_ns,omitempty"`
+	// Stalls counts non-idle exits that took over a millisecond.
+	Stalls uint64 `json:"stalls,omitempty"`
+}
+
+var lacking = []string{"", "quantiles", "extremes", "time"}
+
+// Merge adds up the rows that share a key and are both idle or both not,
+// whatever their boot, VM and vCPU. It sorts by kind of row and then by falling
+// count, and leaves its argument alone.
+func Merge(rows []Row) []Row {
+	type identity struct {
+		Key
+		idle bool
+	}
+	var merged []Row
+	index := map[identity]int{}
+	for _, row := range rows {
+		i, ok := index[identity{row.Key, row.Idle}]
+		if !ok {
+			i = len(merged)
+			index[identity{row.Key, row.Idle}] = i
+			merged = append(merged, Row{Key: row.Key, Label: row.Label, Idle: row.Idle})
+		}
+		into := &merged[i]
+		into.Time.Merge(&row.Time)
+		into.Lacks = lacking[max(0, slices.Index(lacking, into.Lacks), slices.Index(lacking, row.Lacks))]
+		into.VMMExits += row.VMMExits
+		into.VMMTime += row.VMMTime
+		into.Stalls += row.Stalls
+	}
+	slices.SortStableFunc(merged, func(a, b Row) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(kinds, a.Event), slices.Index(kinds, b.Event)),
+			cmp.Compare(b.Time.Count, a.Time.Count),
+			cmp.Compare(a.Reason, b.Reason))
+	})
+	return merged
+}
+
+var kinds = []string{VMExit, HCall, MMIO, IOPort, MSR}
+
+// Rows returns the workload's rows, merged over its boots.
+func (w *Workload) Rows() []Row {
+	var rows []Row
+	for _, boot := range w.Boots {
+		rows = append(rows, boot.Rows...)
+	}
+	return Merge(rows)
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/table"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+const unknown = "-"
+
+// Headings names the cells that [Section.Cells] returns.
+var Headings = []string{"samples", "share", "rate/s", "time", "min", "p50", "p90", "p99", "max", "mean", "VMM"}
+
+// Cells spells a line's figures for a person.
+func (s *Section) Cells(l *Line) []string {
+	cells := []string{table.Count(l.Time.Count), percent(l.Share), rate(l.Rate), percent(l.TimeShare)}
+	if l.Idle {
+		cells[3] = "idle"
+	}
+	for _, figure := range []float64{l.Min, l.P50, l.P90, l.P99, l.Max, l.Mean} {
+		cells = append(cells, s.time(figure))
+	}
+	return append(cells, spell("%.0f%%", 100*l.VMM/l.Total))
+}
+
+func (s *Section) time(ns float64) string { return table.Time(ns, s.Instructions) }
+
+func spell(format string, figure float64) string {
+	if math.IsNaN(figure) || math.IsInf(figure, 0) {
+		return unknown
+	}
+	return fmt.Sprintf(format, figure)
+}
+
+func percent(figure float64) string {
+	switch {
+	case figure == 100:
+		return "100%"
+	case figure > 0 && figure < 0.05:
+		return "<0.1%"
+	}
+	return spell("%.1f%%", min(figure, 99.9))
+}
+
+func rate(figure float64) string {
+	switch {
+	case figure >= 999_500:
+		return spell("%.2fM", figure/1e6)
+	case figure >= 99_950:
+		return spell("%.0fk", figure/1e3)
+	case figure >= 9_999.5:
+		return spell("%.1fk", figure/1e3)
+	case figure >= 10:
+		return spell("%.0f", figure)
+	}
+	return spell("%.2f", figure)
+}
+
+// summary returns a heading and a row for each section, without the columns
+// that no section has.
+func (r *Report) summary() [][]string {
+	rows := [][]string{{"workload", "boots"}}
+	for _, figure := range bootFigures {
+		rows[0] = append(rows[0], figure.title)
+	}
+	rows[0] = append(rows[0], "window", "exits", "per op", "idle", "overhead", "kernel", "VMM")
+	for _, s := range r.Sections {
+		totals, boots := s.Totals(), len(s.Workload.Boots)
+		row := []string{s.Name, spell("%.0f", known(float64(boots), boots != 1 || s.Workload.Hash != ""))}
+		for _, figure := range bootFigures {
+			row = append(row, s.time(quantile(0.5, figure.values(&s), nil)))
+		}
+		rows = append(rows, append(row, s.time(known(float64(s.Window), s.Window > 0 && s.Ops == 0)),
+			count(totals.Exits), spell("%.2f", float64(totals.Exits)/float64(s.Ops)), count(totals.IdleExits),
+			s.time(totals.Overhead), s.time(totals.Kernel), s.time(totals.VMM)))
+	}
+	return dropUnknown(rows)
+}
+
+// count spells a count, leaving none blank.
+func count(n uint64) string {
+	if n == 0 {
+		return unknown
+	}
+	return table.Count(n)
+}
+
+// dropUnknown removes the columns that say nothing below their heading.
+func dropUnknown(rows [][]string) [][]string {
+	for column := len(rows[0]) - 1; column > 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return column < len(row) && row[column] != unknown }) {
+			for i, row := range rows {
+				if column < len(row) {
+					rows[i] = slices.Delete(row, column, column+1)
+				}
+			}
+		}
+	}
+	return rows
+}
+
+// Describe says in one line where the result was measured.
+func Describe(o result.Origin) string {
+	var parts []string
+	for _, part := range [][2]string{{"", o.Arch}, {"", o.CPU}, {"kernel ", o.Kernel}, {"QEMU ", o.QEMU}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+part[1])
+		}
+	}
+	if o.Lab != "" {
+		parts = append(parts, "in the lab")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// DescribeLosses says what is in no row, or returns "" when nothing is missing.
+func DescribeLosses(l result.Losses) string {
+	var parts []string
+	for _, part := range []struct {
+		count uint64
+		what  string
+	}{{l.Lost, "lost"}, {l.Unpaired, "unpaired"}, {l.OutOfOrder, "out of order"}, {l.Unfinished, "never re-entered"}} {
+		if part.count > 0 {
+			parts = append(parts, table.Count(part.count)+" "+part.what)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// notes lists what a reader must know besides the tables.
+func (r *Report) notes() []string {
+	var notes []string
+	for _, s := range r.workloads() {
+		if s.Workload.Unsupported != "" {
+			notes = append(notes, s.Workload.Name+": not run: "+firstLine(s.Workload.Unsupported))
+		}
+		if losses := DescribeLosses(s.Losses()); losses != "" {
+			notes = append(notes, s.Workload.Name+": events in no row: "+losses)
+		}
+	}
+	return notes
+}
+
+// legend explains the summary's units.
+func (r *Report) legend() string {
+	var parts []string
+	if slices.ContainsFunc(r.Sections, func(s Section) bool { return s.Instructions }) {
+		parts = append(parts, "Bare times are instructions.")
+	}
+	if slices.ContainsFunc(r.Sections, func(s Section) bool { return len(s.Workload.Boots) > 1 && len(s.bootLines()) > 0 }) {
+		parts = append(parts, "Round trip, host CPU and VM start are medians of boots; the rest is summed.")
+	}
+	return strings.Join(parts, " ")
+}

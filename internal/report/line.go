@@ -1,0 +1,134 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Line is a row with its figures. A figure that the input cannot give is NaN.
+type Line struct {
+	result.Row
+	// Share is the line's percentage of the samples of its kind, and TimeShare
+	// its percentage of their time, idle exits left out.
+	Share, TimeShare float64
+	// Rate is samples a second.
+	Rate                                       float64
+	Total, Min, P50, P90, P99, P999, Max, Mean float64
+	// VMM is the part of Total that was spent in the VMM.
+	VMM float64
+}
+
+// lines works out the figures of merged rows, and sorts each kind by key.
+func (s *Section) lines(rows []result.Row, key string) []Line {
+	samples, busy := map[string]float64{}, map[string]float64{}
+	for _, row := range rows {
+		samples[row.Event] += float64(row.Time.Count)
+		if !row.Idle {
+			busy[row.Event] += float64(row.Time.Sum)
+		}
+	}
+	nan := math.NaN()
+	lines := make([]Line, len(rows))
+	for i, row := range rows {
+		count := float64(row.Time.Count)
+		values, counts := row.Time.Buckets()
+		l := Line{
+			Row: row, Share: 100 * count / samples[row.Event], TimeShare: nan, Rate: nan, VMM: nan,
+			Total: float64(row.Time.Sum), Mean: row.Time.Mean(), Min: float64(row.Time.Min), Max: float64(row.Time.Max),
+			P50: quantile(0.5, values, counts), P90: quantile(0.9, values, counts),
+			P99: quantile(0.99, values, counts), P999: quantile(0.999, values, counts),
+		}
+		switch row.Lacks {
+		case "time":
+			l.Total, l.Mean = nan, nan
+			fallthrough
+		case "extremes":
+			l.Min, l.Max = nan, nan
+			fallthrough
+		case "quantiles":
+			l.P50, l.P90, l.P99, l.P999 = nan, nan, nan, nan
+		}
+		if !row.Idle {
+			l.TimeShare = 100 * l.Total / busy[row.Event]
+		}
+		if s.Window > 0 {
+			l.Rate = count * 1e9 / float64(s.Window)
+		}
+		if s.Split && row.Lacks != "time" {
+			l.VMM = float64(row.VMMTime)
+		}
+		lines[i] = l
+	}
+	order, _ := findKey(key)
+	slices.SortStableFunc(lines, func(a, b Line) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(Events, a.Event), slices.Index(Events, b.Event)),
+			cmp.Compare(order.of(&b), order.of(&a)),
+			strings.Compare(a.Reason, b.Reason))
+	})
+	return lines
+}
+
+// whole returns the lines with one for each reason, even where only some of a
+// reason's exits were idle, as on POWER.
+func (s *Section) whole(key string) []Line {
+	rows := make([]result.Row, len(s.Lines))
+	busy := map[result.Key]bool{}
+	for _, line := range s.Lines {
+		busy[line.Key] = busy[line.Key] || !line.Idle
+	}
+	for i, line := range s.Lines {
+		rows[i] = line.Row
+		rows[i].Idle = !busy[line.Key]
+	}
+	return s.lines(result.Merge(rows), key)
+}
+
+// sortKey orders lines by a falling figure, and then by name.
+type sortKey struct {
+	// names holds our name and then perf's.
+	names []string
+	of    func(*Line) float64
+}
+
+var sortKeys = []sortKey{
+	{[]string{"sample", "samples", "percent_sample"}, func(l *Line) float64 { return float64(l.Time.Count) }},
+	{[]string{"time", "total", "percent_time"}, func(l *Line) float64 { return l.Total }},
+	{[]string{"min", "min_t"}, func(l *Line) float64 { return l.Min }},
+	{[]string{"p50", "median"}, func(l *Line) float64 { return l.P50 }},
+	{[]string{"p90"}, func(l *Line) float64 { return l.P90 }},
+	{[]string{"p99"}, func(l *Line) float64 { return l.P99 }},
+	{[]string{"max", "max_t"}, func(l *Line) float64 { return l.Max }},
+	{[]string{"mean", "mean_t"}, func(l *Line) float64 { return l.Mean }},
+	{[]string{"name", "ev_name"}, func(*Line) float64 { return 0 }},
+}
+
+func findKey(name string) (sortKey, bool) {
+	for _, key := range sortKeys {
+		if name == "" || slices.Contains(key.names, strings.ToLower(name)) {
+			return key, true
+		}
+	}
+	return sortKey{}, false
+}
+
+// Keys lists the sort keys by their first names.
+func Keys() []string {
+	names := make([]string, len(sortKeys))
+	for i, key := range sortKeys {
+		names[i] = key.names[0]
+	}
+	return names
+}
+
+// KeyName returns the first name of the sort key that has the given name.
+func KeyName(name string) string {
+	if key, ok := findKey(name); ok {
+		return key.names[0]
+	}
+	return name
+}

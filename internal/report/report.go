@@ -1,0 +1,224 @@
+// Package report turns a result into tables of distributions, and writes them in
+// each output format.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Report is a result after selecting, grouping and sorting.
+type Report struct {
+	Origin   result.Origin
+	Options  Options
+	Sections []Section
+}
+
+// Section is one workload, or one VM or vCPU of it.
+type Section struct {
+	// Name is the workload's name, followed by the VM and vCPU when grouped.
+	Name string
+	// Workload holds only the selected rows, sites and exits.
+	Workload result.Workload
+	Place    Place
+	// Instructions is true when times are instruction counts.
+	Instructions bool
+	// Split is true when the kernel's time can be told from the VMM's.
+	Split bool
+	// Window and Ops are summed over boots.
+	Window, Ops uint64
+	Lines       []Line
+}
+
+// Place is a VM's process id and a vCPU's number. VM 0 and VCPU -1 stand for
+// any or unknown.
+type Place struct{ VM, VCPU int }
+
+// New selects, groups and sorts the rows of r.
+func New(r *result.Result, options Options) (*Report, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	for _, name := range options.Workloads {
+		if r.Workload(name) == nil {
+			return nil, fmt.Errorf("no workload %q; the input holds %s", name, list(r.Workloads, func(w result.Workload) string { return w.Name }))
+		}
+	}
+	report := &Report{Origin: r.Origin, Options: options}
+	for _, w := range r.Workloads {
+		if len(options.Workloads) > 0 && !slices.Contains(options.Workloads, w.Name) {
+			continue
+		}
+		// A run always traces the hand-over to the VMM. A recording may not have.
+		split := w.Hash != "" || slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
+			return slices.ContainsFunc(b.Rows, func(row result.Row) bool { return row.VMMExits > 0 })
+		})
+		for _, section := range options.sections(w) {
+			section.Instructions = cmp.Or(w.Clock, r.Origin.Clock) == result.ClockInstructions
+			section.Split = split
+			for _, boot := range w.Boots {
+				section.Window += boot.Window
+				section.Ops += boot.Ops
+			}
+			section.Lines = section.lines(section.Workload.Rows(), options.Key)
+			report.Sections = append(report.Sections, section)
+		}
+	}
+	return report, nil
+}
+
+// sections deals the selected parts of w out to one section for each group.
+func (o Options) sections(w result.Workload) []Section {
+	groups := map[Place][]result.Boot{}
+	boots := func(place Place) []result.Boot {
+		if groups[place] == nil {
+			groups[place] = slices.Clone(w.Boots)
+			for i := range w.Boots {
+				boot := &groups[place][i]
+				boot.Rows, boot.Sites, boot.Slowest = nil, nil, nil
+			}
+		}
+		return groups[place]
+	}
+	for i, from := range w.Boots {
+		for _, row := range from.Rows {
+			if place, ok := o.group(Place{row.VM, row.VCPU}); ok && row.Time.Count > 0 {
+				boot := &boots(place)[i]
+				boot.Rows = append(boot.Rows, row)
+			}
+		}
+		for _, exit := range from.Slowest {
+			if place, ok := o.group(Place{exit.VM, exit.VCPU}); ok {
+				boot := &boots(place)[i]
+				boot.Slowest = append(boot.Slowest, exit)
+			}
+		}
+		for _, site := range from.Sites {
+			if place, ok := o.group(Place{site.VM, -1}); ok && o.GroupBy != byVCPU {
+				boot := &boots(place)[i]
+				boot.Sites = append(boot.Sites, site)
+			}
+		}
+	}
+	if len(groups) == 0 {
+		boots(Place{VCPU: -1})
+	}
+	var sections []Section
+	for _, place := range slices.SortedFunc(maps.Keys(groups), comparePlaces) {
+		w.Boots = groups[place]
+		sections = append(sections, Section{Name: w.Name, Workload: w, Place: place})
+		if place != (Place{VCPU: -1}) {
+			sections[len(sections)-1].Name += " " + place.String()
+		}
+	}
+	return sections
+}
+
+func comparePlaces(a, b Place) int {
+	return cmp.Or(cmp.Compare(a.VM, b.VM), cmp.Compare(a.VCPU, b.VCPU))
+}
+
+func (p Place) String() string {
+	switch {
+	case p.VM != 0 && p.VCPU >= 0:
+		return fmt.Sprintf("VM %d vCPU %d", p.VM, p.VCPU)
+	case p.VM != 0:
+		return fmt.Sprintf("VM %d", p.VM)
+	case p.VCPU >= 0:
+		return fmt.Sprintf("vCPU %d", p.VCPU)
+	}
+	return "all VMs"
+}
+
+// Places lists the VMs and vCPUs that r has rows for, in order.
+func Places(r *result.Result) []Place {
+	seen := map[Place]bool{}
+	for _, w := range r.Workloads {
+		for _, boot := range w.Boots {
+			for _, row := range boot.Rows {
+				seen[Place{row.VM, row.VCPU}] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(seen), comparePlaces)
+}
+
+// Totals adds up a section's exits. Times are NaN when they are not known.
+type Totals struct {
+	Exits, IdleExits uint64
+	// Overhead is the time of the exits that were not idle. It is Kernel plus VMM.
+	Overhead, Kernel, VMM float64
+}
+
+// Totals adds up the vmexit rows, since the other kinds repeat them.
+func (s *Section) Totals() Totals {
+	var totals Totals
+	for _, line := range s.Kind(result.VMExit) {
+		totals.Exits += line.Time.Count
+		if line.Idle {
+			totals.IdleExits += line.Time.Count
+		} else {
+			totals.Overhead += line.Total
+			totals.VMM += line.VMM
+		}
+	}
+	if totals.Exits == 0 {
+		totals.Overhead, totals.VMM = math.NaN(), math.NaN()
+	}
+	totals.Kernel = totals.Overhead - totals.VMM
+	return totals
+}
+
+// Kind returns the lines of one kind of event.
+func (s *Section) Kind(event string) []Line {
+	return slices.DeleteFunc(slices.Clone(s.Lines), func(line Line) bool { return line.Event != event })
+}
+
+// Losses adds up the losses of the section's boots.
+func (s *Section) Losses() result.Losses {
+	var losses result.Losses
+	for _, boot := range s.Workload.Boots {
+		losses.Add(boot.Losses)
+	}
+	return losses
+}
+
+// bootFigure is something measured once in each boot.
+type bootFigure struct {
+	result.Key
+	title string
+	of    func(*result.Boot) float64
+}
+
+var bootFigures = []bootFigure{
+	{result.Key{Event: "guest", Reason: "round-trip"}, "round trip", func(b *result.Boot) float64 { return b.RoundTrip }},
+	{result.Key{Event: "host", Reason: "cpu-time"}, "host CPU", func(b *result.Boot) float64 { return float64(b.HostCPU) }},
+	{result.Key{Event: "host", Reason: "vm-start"}, "VM start", func(b *result.Boot) float64 { return float64(b.Start) }},
+}
+
+// values returns the figure of each boot that measured it, in rising order.
+func (f bootFigure) values(s *Section) []float64 {
+	var values []float64
+	for i := range s.Workload.Boots {
+		if value := f.of(&s.Workload.Boots[i]); value > 0 {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
+// quantile returns the nearest-rank quantile of sorted values, or NaN.
+func quantile(p float64, values, weights []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	return stat.Quantile(p, stat.Empirical, values, weights)
+}

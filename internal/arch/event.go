@@ -1,0 +1,62 @@
+// Package arch says what each architecture's KVM tracepoints mean. An
+// architecture is run-time data, so any machine reads any recording.
+package arch
+
+// Event is one tracepoint hit, reduced to what pairing needs. It holds no
+// pointers, so that queues of events cost the collector nothing.
+type Event struct {
+	// Time is in nanoseconds.
+	Time uint64
+	// Code is the reason, hypercall, address, port or MSR, as named by Set.
+	// For Lost it is the number of events lost, or 0 when that is not known.
+	Code uint64
+	// Address is the guest's program counter at an Exit.
+	Address uint64
+	// Process and Thread are 0 when they are not known.
+	Process, Thread int32
+	// VCPU is -1 when the event does not give it.
+	VCPU  int32
+	Kind  Kind
+	Set   Set
+	Flags Flags
+}
+
+// Kind is the part that an event plays in an exit.
+type Kind uint8
+
+// The kinds of event.
+const (
+	// Entry ends an exit.
+	Entry Kind = iota + 1
+	// Exit begins one.
+	Exit
+	// Refine replaces the reason of the open exit with a more exact one.
+	Refine
+	// Detail is a hypercall, address, port or MSR that the open exit carries.
+	Detail
+	// CallDone is where the kernel stops handling a POWER hcall.
+	CallDone
+	// Userspace is where the kernel hands the exit to the VMM.
+	Userspace
+	// Wait says whether the open exit is idle, by its Idle flag.
+	Wait
+	// Lost marks a gap in the trace.
+	Lost
+)
+
+// Flags qualify an event.
+type Flags uint8
+
+// The flags of an event.
+const (
+	// Idle marks an exit that the event's fields, not its reason, show as idle.
+	Idle Flags = 1 << iota
+	// Shared marks an event that one thread may emit for several vCPUs.
+	Shared
+	// Early marks an MMIO event that perf ignores: an unsatisfied read, or a
+	// fast write.
+	Early
+	// Untimed marks an event that lacks a time or a thread, and so can be
+	// counted but not paired.
+	Untimed
+)

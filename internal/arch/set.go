@@ -1,0 +1,162 @@
+package arch
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Set is a space of codes, such as VMX's exit reasons or the ports written.
+type Set uint8
+
+// The sets of codes.
+const (
+	// Unnamed holds exit reasons whose vendor is not known.
+	Unnamed Set = iota
+	// NamedExit and NamedCall hold names that no table here has. Their codes
+	// belong to the engine that met them.
+	NamedExit
+	NamedCall
+	MMIORead
+	MMIOWrite
+	PortIn
+	PortOut
+	MSRRead
+	MSRWrite
+	VMX
+	SVM
+	KVMCall
+	HyperVCall
+	XenCall
+	PowerTrap
+	PowerCall
+	ArmException
+	ArmClass
+	ArmCall
+	S390Intercept
+	S390Instruction
+	S390SIGP
+	S390Diagnose
+	S390Program
+	RISCVCause
+	LoongException
+	LoongPrivileged
+)
+
+var sets = [...]struct {
+	event, arch, suffix string
+	names               map[uint64]string
+}{
+	Unnamed:         {event: result.VMExit},
+	NamedExit:       {event: result.VMExit},
+	NamedCall:       {event: result.HCall},
+	MMIORead:        {event: result.MMIO, suffix: ":R"},
+	MMIOWrite:       {event: result.MMIO, suffix: ":W"},
+	PortIn:          {event: result.IOPort, arch: "amd64", suffix: ":PIN"},
+	PortOut:         {event: result.IOPort, arch: "amd64", suffix: ":POUT"},
+	MSRRead:         {event: result.MSR, arch: "amd64", suffix: ":R"},
+	MSRWrite:        {event: result.MSR, arch: "amd64", suffix: ":W"},
+	VMX:             {event: result.VMExit, arch: "amd64", names: vmxReasons},
+	SVM:             {event: result.VMExit, arch: "amd64", names: svmReasons},
+	KVMCall:         {event: result.HCall, arch: "amd64", names: kvmCalls},
+	HyperVCall:      {event: result.HCall, arch: "amd64", names: hyperVCalls},
+	XenCall:         {event: result.HCall, arch: "amd64", names: xenCalls},
+	PowerTrap:       {event: result.VMExit, arch: "ppc64le", names: powerTraps},
+	PowerCall:       {event: result.HCall, arch: "ppc64le", names: powerCalls},
+	ArmException:    {event: result.VMExit, arch: "arm64", names: armExceptions},
+	ArmClass:        {event: result.VMExit, arch: "arm64", names: armClasses},
+	ArmCall:         {event: result.HCall, arch: "arm64", names: armCalls},
+	S390Intercept:   {event: result.VMExit, arch: "s390x", names: s390Intercepts},
+	S390Instruction: {event: result.VMExit, arch: "s390x", names: s390Instructions},
+	S390SIGP:        {event: result.VMExit, arch: "s390x", names: s390Orders},
+	S390Diagnose:    {event: result.VMExit, arch: "s390x", names: s390Diagnoses},
+	S390Program:     {event: result.VMExit, arch: "s390x", names: s390Programs},
+	RISCVCause:      {event: result.VMExit, arch: "riscv64", names: riscvCauses},
+	LoongException:  {event: result.VMExit, arch: "loong64", names: loongExceptions},
+	LoongPrivileged: {event: result.VMExit, arch: "loong64", names: loongPrivileged},
+}
+
+// hexPrefix keeps apart the unnamed codes of sets that share a table of rows.
+var hexPrefix = map[Set]string{
+	HyperVCall: "HVCALL_", XenCall: "XEN_", ArmException: "EXCEPTION_",
+	S390Instruction: "Instruction ", S390SIGP: "SIGP ", S390Diagnose: "DIAG ", S390Program: "Prog ",
+}
+
+// Event returns the kind of row that the set's codes make.
+func (s Set) Event() string { return sets[s].event }
+
+// Arch returns the name of the only architecture that has the set, or "".
+func (s Set) Arch() string { return sets[s].arch }
+
+// Name spells a code as the kernel or perf does, or else in hex.
+func (s Set) Name(code uint64) string {
+	set := &sets[s]
+	if name, ok := set.names[code]; ok {
+		return name
+	}
+	switch {
+	case s == VMX && code&vmxFailedEntry != 0:
+		return s.Name(code&^vmxFailedEntry) + " FAILED_VMENTRY"
+	case code == 0 && set.suffix != "":
+		return "0" + set.suffix
+	}
+	return hexPrefix[s] + "0x" + strconv.FormatUint(code, 16) + set.suffix
+}
+
+// Label describes a well-known address, port or MSR. The architecture may be nil.
+func (s Set) Label(a *Arch, code uint64) string {
+	switch s {
+	case PortIn, PortOut:
+		return labelIn(x86Ports, code)
+	case MSRRead, MSRWrite:
+		return labelMSR(code)
+	case MMIORead, MMIOWrite:
+		if a != nil && a.label != nil {
+			return a.label(code)
+		}
+	}
+	return ""
+}
+
+// Lookup finds the exit reason or hypercall that has the given name.
+func Lookup(name string) (set Set, code uint64, ok bool) {
+	found, ok := byName()[name]
+	return found.set, found.code, ok
+}
+
+type coded struct {
+	set  Set
+	code uint64
+}
+
+var byName = sync.OnceValue(func() map[string]coded {
+	index := map[string]coded{}
+	for s, set := range slices.Backward(sets[:]) {
+		for code, name := range set.names {
+			index[name] = coded{Set(s), code}
+		}
+	}
+	return index
+})
+
+// IsIdle reports whether an exit reason or hypercall is the guest's own waiting.
+func IsIdle(name string) bool {
+	switch name {
+	case "HLT", "hlt", "idle-halt", "vmgexit_ap_hlt_loop", "H_CEDE", "WFx",
+		"PSCI_CPU_SUSPEND", "PSCI_CPU_SUSPEND64", "Wait state", "Idle":
+		return true
+	}
+	return false
+}
+
+// IsFatal reports whether an exit reason means that the guest cannot go on.
+func IsFatal(name string) bool {
+	switch name {
+	case "TRIPLE_FAULT", "shutdown", "invalid_guest_state", "INVALID_STATE FAILED_VMENTRY",
+		"MSR_LOAD_FAIL FAILED_VMENTRY", "MCE_DURING_VMENTRY FAILED_VMENTRY", "ILLEGAL", "HYP_GONE", "Validity":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,163 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kvmbench/kvmbench/internal/figure"
+	"github.com/kvmbench/kvmbench/internal/policy"
+	"github.com/kvmbench/kvmbench/internal/stats"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// judge does the steps that span workloads.
+type judge struct {
+	alpha  float64
+	policy *policy.Policy
+	pairs  []*pair
+}
+
+func (j *judge) run() {
+	j.each(func(_ *pair, t *trial) {
+		if setting := j.policy.For(t.id); setting.Threshold > 0 && t.Threshold > 0 {
+			t.Threshold = setting.Threshold
+		}
+	})
+	j.poolDrift()
+	j.each(func(p *pair, t *trial) {
+		t.measure(p.instructions)
+		if t.Threshold > 0 && j.policy.For(t.id).ReportOnly {
+			t.ungate("report-only by policy")
+		}
+	})
+	family := j.correct()
+	j.each(func(_ *pair, t *trial) { t.decide(j.alpha, family) })
+	for _, p := range j.pairs {
+		p.weigh(j.alpha)
+	}
+	now := time.Now()
+	j.each(func(p *pair, t *trial) {
+		if t.Verdict == Inconclusive && !t.Primary {
+			t.overrule(Info, t.Why)
+		}
+		if !p.unsound {
+			j.applyLimit(t)
+		}
+		j.applyAcceptance(t, now)
+	})
+}
+
+func (j *judge) each(visit func(*pair, *trial)) {
+	for _, p := range j.pairs {
+		for _, t := range p.trials {
+			visit(p, t)
+		}
+	}
+}
+
+// poolDrift widens each test by the spread between a side's runs.
+func (j *judge) poolDrift() {
+	type kind struct {
+		metric       string
+		instructions bool
+		runs         int
+	}
+	trials, drifts := map[kind][]*trial{}, map[kind][]float64{}
+	j.each(func(p *pair, t *trial) {
+		side := t.test.Base
+		if t.test.New.Runs > side.Runs {
+			side = t.test.New
+		}
+		if k := (kind{t.Metric, p.instructions, side.Runs}); t.Threshold > 0 && t.complete && side.Runs > 1 {
+			trials[k], drifts[k] = append(trials[k], t), append(drifts[k], side.Drift)
+		}
+	})
+	for k, like := range trials {
+		for i, drift := range stats.PoolDrift(drifts[k], k.runs) {
+			like[i].test.Drift = drift
+		}
+	}
+}
+
+// correct applies Holm's correction over the figures that rest on a test, and
+// returns their number.
+func (j *judge) correct() int {
+	var family []*trial
+	var rises, falls []float64
+	j.each(func(_ *pair, t *trial) {
+		if t.Threshold > 0 && !t.steady && !math.IsNaN(t.rise) {
+			family, rises, falls = append(family, t), append(rises, t.rise), append(falls, 1-t.rise)
+		}
+	})
+	rises, falls = stats.Holm(rises), stats.Holm(falls)
+	for i, t := range family {
+		t.P, t.fall = rises[i], falls[i]
+	}
+	return len(family)
+}
+
+func (j *judge) applyLimit(t *trial) {
+	switch setting := j.policy.For(t.id); {
+	case !setting.HasLimit:
+	case t.New > setting.Limit:
+		t.overrule(Regression, fmt.Sprintf("over the policy's limit of %.10g %s", setting.Limit, t.Unit))
+	case math.IsNaN(t.New) && !t.id.IsRow():
+		t.overrule(Inconclusive, "not measured, so its limit cannot be checked")
+	}
+}
+
+func (j *judge) applyAcceptance(t *trial, now time.Time) {
+	if t.Verdict != Regression && (!t.suspect() || t.Change < t.Threshold) {
+		return
+	}
+	if accepted, note := j.policy.Accepts(t.id, t.Change, now); accepted {
+		t.overrule(Info, note)
+	} else if note != "" {
+		t.Why += "; " + note
+	}
+}
+
+// notes returns the caveats. whole is true when no workload was left out.
+func (j *judge) notes(whole bool) []string {
+	var notes []string
+	about := map[string][]string{}
+	add := func(p *pair, note string) {
+		if about[note] == nil {
+			notes = append(notes, note)
+		}
+		if !slices.Contains(about[note], p.name) {
+			about[note] = append(about[note], p.name)
+		}
+	}
+	var ids []figure.ID
+	judged := 0
+	for _, p := range j.pairs {
+		if len(p.trials) == 0 {
+			continue
+		}
+		judged++
+		for _, t := range p.trials {
+			ids = append(ids, t.id)
+		}
+		if p.per == figure.PerBoot {
+			add(p, "The source gives no duration, so counts are compared as if every recording were equally long")
+		}
+		for i, boots := range [][]result.Boot{p.base.Boots, p.next.Boots} {
+			for _, boot := range boots {
+				for _, warning := range boot.Warnings {
+					add(p, []string{"Base: ", "New: "}[i]+strings.TrimSuffix(warning, "."))
+				}
+			}
+		}
+	}
+	for i, note := range notes {
+		if len(about[note]) < judged {
+			notes[i] += " (" + strings.Join(about[note], ", ") + ")"
+		}
+		notes[i] += "."
+	}
+	return append(notes, j.policy.Unused(ids, whole)...)
+}

@@ -1,0 +1,131 @@
+package verdict
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/baselines"
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/hostdiff"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// check is the flags of "baseline check".
+type check struct {
+	judging
+	store  *baselines.Store
+	name   string
+	advise bool
+}
+
+func checkCommand(store *baselines.Store) *cobra.Command {
+	c := check{store: store}
+	cmd := &cobra.Command{
+		Use:   "check RESULT",
+		Short: "Judge a result against a baseline",
+		Long: `Judge a result against a baseline, as "kvmbench compare" would.
+
+Exit status: 0 pass, 1 regression, 2 error, incomparable or no baseline, 3 inconclusive.
+
+--advise is for a fresh clone. A shipped baseline then gates only when the kernel,
+QEMU and emulator are the builds that it was measured with, and having no baseline
+for this kind of host is not an error. It changes nothing for your own baselines.`,
+		Example: `  kvmbench baseline check result.json
+  kvmbench baseline check result.json --name stable --confirm --format junit -o verdict.xml`,
+		Args: wantArgs(1, 1, "one result"),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
+	}
+	c.register(cmd)
+	cmd.Flags().StringVar(&c.name, "name", "", nameUsage)
+	cmd.Flags().BoolVar(&c.advise, "advise", false, "treat a shipped baseline of other builds, or the lack of one, as advice and exit 0")
+	return cmd
+}
+
+func (c *check) run(cmd *cobra.Command, path string) error {
+	results, err := readResults(cmd, []string{path})
+	if err != nil {
+		return err
+	}
+	next := results[0]
+	base, err := c.store.Load(cmp.Or(c.name, baselines.DefaultName(next.Origin)))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; if this result is a good one, save it with:\n  %s", err, c.saveCommand(path))
+		if c.advise && c.store.Dir == "" && c.name == "" {
+			tell(cmd, "No verdict: "+err.Error())
+			return finished(next)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.prepare(path, base.Path); err != nil {
+		return err
+	}
+	comparison, err := compare.Results(base.Result, next, c.options)
+	others := otherBuilds(base, next)
+	advice := c.advise && others != ""
+	if err != nil && advice {
+		tell(cmd, "No verdict against the shipped baseline: "+err.Error())
+		return finished(next)
+	} else if err != nil {
+		return err
+	}
+	if note := singleRunNote(base); note != "" {
+		comparison.Notes = append(comparison.Notes, note)
+	}
+	if others != "" {
+		comparison.Notes = append(comparison.Notes, "The shipped baseline was measured with another "+others+".")
+	}
+	if !advice {
+		return c.finish(cmd, comparison, "baseline "+base.Name, path)
+	}
+	if err := c.print(cmd, comparison, "baseline "+base.Name, path); err != nil {
+		return err
+	}
+	tell(cmd, "\nThis comparison is advice and does not gate. To gate on your own builds, save a baseline:\n  "+c.saveCommand(path))
+	return finished(next)
+}
+
+func (c *check) saveCommand(path string) string {
+	words := []string{"kvmbench", "baseline", "save", path}
+	if c.store.Dir != "" {
+		words = append(words, "--store", c.store.Dir)
+	}
+	if c.name != "" {
+		words = append(words, "--name", c.name)
+	}
+	return shellquote.Join(words...)
+}
+
+// otherBuilds names the builds in which a result differs from a shipped baseline.
+func otherBuilds(base *baselines.Baseline, next *result.Result) string {
+	if !base.Shipped {
+		return ""
+	}
+	builds := func(o result.Origin) result.Origin {
+		return result.Origin{Kernel: o.Kernel, KernelBuild: o.KernelBuild, QEMU: o.QEMU, Lab: o.Lab, GuestKernel: o.GuestKernel}
+	}
+	var names []string
+	for _, d := range hostdiff.Between(builds(base.Result.Origin), builds(next.Origin)) {
+		if d.What != "guest kernel" || d.Base != "" && d.New != "" {
+			names = append(names, d.What)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// finished keeps a broken run from exiting 0 where there is no baseline to gate it.
+func finished(r *result.Result) error {
+	for _, w := range r.Workloads {
+		if w.Error != "" {
+			return fmt.Errorf("workload %q did not finish: %s", w.Name, w.Error)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package verdict
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/hostdiff"
+	"github.com/kvmbench/kvmbench/internal/output"
+	"github.com/kvmbench/kvmbench/internal/plain"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+func compareCommand() *cobra.Command {
+	var flags judging
+	cmd := &cobra.Command{
+		Use:   "compare BASE NEW",
+		Short: "Judge one result against another",
+		Long: `Judge the result NEW against the result BASE.
+
+Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
+		Example: `  kvmbench compare old.json new.json
+  kvmbench compare old.json new.json --policy policy.yaml --format html -o verdict.html`,
+		Args: wantArgs(2, 2, "two results, BASE and NEW"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.prepare(args...); err != nil {
+				return err
+			}
+			results, err := readResults(cmd, args)
+			if err != nil {
+				return err
+			}
+			c, err := compare.Results(results[0], results[1], flags.options)
+			if err != nil {
+				return err
+			}
+			return flags.finish(cmd, c, args[0], args[1])
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+// judging is the flags that every comparing command has.
+type judging struct {
+	format, policy, file string
+	all                  bool
+	options              compare.Options
+	write                output.Writer
+}
+
+func (j *judging) register(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&j.format, "format", "text", "output `FORMAT`: "+strings.Join(output.Formats(), ", "))
+	f.StringVarP(&j.file, "output", "o", "", "write to `FILE` instead of standard output")
+	f.StringVar(&j.policy, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
+	f.StringSliceVar(&j.options.Allow, "allow", nil, "compare although the results differ in `WHAT`: "+strings.Join(hostdiff.Kinds, ", "))
+	f.StringSliceVar(&j.options.Workloads, "workload", nil, "compare only the workloads with these `NAMES`")
+	f.BoolVar(&j.all, "all", false, "list every figure in text and Markdown")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.Formats(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(hostdiff.Kinds, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// prepare refuses bad flags before any long work.
+func (j *judging) prepare(inputs ...string) (err error) {
+	if j.write, err = output.Lookup(j.format); err != nil {
+		return err
+	}
+	if j.policy != "" {
+		if j.options.Policy, err = compare.ReadPolicy(j.policy); err != nil {
+			return err
+		}
+	}
+	return checkOutput(j.file, append(inputs, j.policy)...)
+}
+
+// finish writes the comparison and returns its exit status.
+func (j *judging) finish(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) error {
+	if err := j.print(cmd, c, baseName, newName); err != nil {
+		return err
+	}
+	return output.Status(c.Verdict)
+}
+
+func (j *judging) print(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) (err error) {
+	write := func(w io.Writer) error {
+		return j.write(w, output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all})
+	}
+	if j.file != "" {
+		err = atomicfile.Write(j.file, write)
+	} else {
+		err = write(cmd.OutOrStdout())
+	}
+	if err == nil && (j.file != "" || c.Verdict == compare.Error) {
+		tell(cmd, strings.ToUpper(string(c.Verdict))+": "+output.Headline(c))
+	}
+	return err
+}
+
+// tell prints a remark on standard error.
+func tell(cmd *cobra.Command, text string) { fmt.Fprintln(cmd.ErrOrStderr(), plain.Lines(text)) }
+
+// readResults reads each named result, and "-" from standard input.
+func readResults(cmd *cobra.Command, paths []string) ([]*result.Result, error) {
+	results := make([]*result.Result, len(paths))
+	for i, path := range paths {
+		var err error
+		if path != "-" {
+			results[i], err = result.ReadFile(path)
+		} else if results[i], err = result.Read(cmd.InOrStdin()); err != nil {
+			err = fmt.Errorf("standard input: %w", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}

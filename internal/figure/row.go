@@ -1,0 +1,90 @@
+package figure
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// row is one reason in each boot, with its VMs and vCPUs folded.
+type row struct {
+	result.Key
+	Label string
+	Idle  bool
+	boots []result.Row
+}
+
+func byRow(w *result.Workload) []*row {
+	type identity struct {
+		result.Key
+		idle bool
+	}
+	var rows []*row
+	index := map[identity]*row{}
+	for i, boot := range w.Boots {
+		for _, merged := range result.Merge(boot.Rows) {
+			r := index[identity{merged.Key, merged.Idle}]
+			if r == nil {
+				r = &row{merged.Key, merged.Label, merged.Idle, make([]result.Row, len(w.Boots))}
+				index[identity{merged.Key, merged.Idle}] = r
+				rows = append(rows, r)
+			}
+			r.boots[i] = merged
+		}
+	}
+	return rows
+}
+
+// costs returns the typical cost in each boot: 0 with no exits, and NaN with no
+// distribution.
+func (r *row) costs() []float64 {
+	costs := make([]float64, len(r.boots))
+	for i := range r.boots {
+		switch d := &r.boots[i].Time; {
+		case d.Count == 0 || r.Idle:
+		case r.boots[i].Lacks != "":
+			costs[i] = math.NaN()
+		case d.Count >= MinForTrimmedMean:
+			costs[i] = d.TrimmedMean(trim)
+		default:
+			costs[i] = d.Quantile(0.5)
+		}
+	}
+	return costs
+}
+
+// capped returns the costs that count towards the workload's total. The median
+// of a handful of exits may be a preemption, so it counts for no more than the
+// median over all boots.
+func (r *row) capped(costs []float64) []float64 {
+	var all result.Distribution
+	for i := range r.boots {
+		if d := &r.boots[i].Time; d.Count < MinForTrimmedMean {
+			all.Merge(d)
+		}
+	}
+	median := all.Quantile(0.5)
+	capped := make([]float64, len(costs))
+	for i, cost := range costs {
+		capped[i] = cost
+		if r.boots[i].Time.Count < handful && median < cost {
+			capped[i] = median
+		}
+	}
+	return capped
+}
+
+// tail returns the p99 and the standard error of its logarithm, from the order
+// statistics around it. The error is large where the p99 sits on the edge of a
+// slow mode, and so can jump between runs whose own boots happen to agree.
+func tail(d *result.Distribution) (p99, noise float64) {
+	values, counts := d.Buckets()
+	if len(values) == 0 {
+		return math.NaN(), 0
+	}
+	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, values, counts) }
+	reach := 2 * math.Sqrt(0.99*0.01/float64(d.Count))
+	return at(0.99), math.Log(max(1, at(0.99+reach))/max(1, at(0.99-reach))) / 4
+}

@@ -184,11 +184,15 @@ func (e extraction) ofRow(r *row, costs []float64) []Series {
 	}
 	var floor float64
 	p99 := ofTime(P99, MinForP99, func(_ int, d *result.Distribution) float64 {
-		value, noise := tail(d)
-		floor += noise / float64(len(r.boots))
+		value, width := tail(d)
+		floor += width / float64(len(r.boots))
 		return value
 	})
-	p99.Floor = floor
+	// On the instruction clock a run's boots can repeat one draw from the
+	// interval, so there its whole width counts.
+	if p99.Floor = floor; e.clock != result.ClockInstructions {
+		p99.Floor /= 4
+	}
 	all := []Series{
 		ofTime(TrimmedMean, MinForTrimmedMean, func(i int, _ *result.Distribution) float64 { return costs[i] }),
 		p99,

@@ -76,15 +76,15 @@ func (r *row) capped(costs []float64) []float64 {
 	return capped
 }
 
-// tail returns the p99 and the standard error of its logarithm, from the order
-// statistics around it. The error is large where the p99 sits on the edge of a
+// tail returns the p99 and the width in logarithms of its interval, which spans
+// four standard errors. The interval is wide where the p99 sits on the edge of a
 // slow mode, and so can jump between runs whose own boots happen to agree.
-func tail(d *result.Distribution) (p99, noise float64) {
+func tail(d *result.Distribution) (p99, width float64) {
 	values, counts := d.Buckets()
 	if len(values) == 0 {
 		return math.NaN(), 0
 	}
 	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, values, counts) }
 	reach := 2 * math.Sqrt(0.99*0.01/float64(d.Count))
-	return at(0.99), math.Log(max(1, at(0.99+reach))/max(1, at(0.99-reach))) / 4
+	return at(0.99), math.Log(max(1, at(0.99+reach))/max(1, at(0.99-reach)))
 }

@@ -22,7 +22,8 @@ type Input struct {
 	Whole func() (*io.SectionReader, error)
 	// Parts are the further files of a recording that is a folder.
 	Parts []*io.SectionReader
-	// Formats returns event formats for a recording that lacks its own.
+	// Formats, when set, returns the formats that the user gave for a recording
+	// that lacks its own.
 	Formats func() ([]tracefmt.Format, error)
 
 	// Engine takes the events, in time order, and any warnings.

@@ -1,0 +1,135 @@
+// Package tracefile reads a trace of any format, which it recognises by content.
+package tracefile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/analyze"
+	"github.com/kvmbench/kvmbench/internal/table"
+	"github.com/kvmbench/kvmbench/internal/tracefile/source"
+	"github.com/kvmbench/kvmbench/internal/version"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// DefaultOutput is the file that "record" writes unless told otherwise.
+const DefaultOutput = "kvmbench-record.json"
+
+// Workload is the name of the one workload in a trace's result.
+const Workload = "trace"
+
+// Options say how a trace is read.
+type Options struct {
+	analyze.Options
+	// Formats names a file of event formats, for a recording that lacks them.
+	Formats string
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+	// Progress, when set, is told about once a second how many of the file's
+	// bytes have been read. The total is 0 for a stream.
+	Progress func(done, total int64)
+	// Results lets the input be a result, to which Options are not applied.
+	Results bool
+}
+
+// Trace is what a file held.
+type Trace struct {
+	// Result has one workload of one boot, unless Stored is true.
+	*result.Result
+	// Stored says that the file was a result already.
+	Stored bool
+}
+
+// ReadFile reads the named file or perf folder, or standard input for "-".
+func ReadFile(ctx context.Context, path string, options Options) (Trace, error) {
+	trace, err := readPath(ctx, path, options)
+	var pathErr *os.PathError
+	switch {
+	case err == nil, errors.As(err, &pathErr) && pathErr.Path == path:
+		return trace, err
+	case path == "-":
+		path = "standard input"
+	}
+	return trace, fmt.Errorf("%s: %w", path, err)
+}
+
+func readPath(ctx context.Context, path string, options Options) (Trace, error) {
+	o := &opener{meter: meter{ctx: ctx, report: options.Progress}}
+	defer o.close()
+	in, err := o.open(path, options.Stdin)
+	if err != nil {
+		return Trace{}, err
+	}
+	head, err := in.Stream.Peek(headSize)
+	switch {
+	case len(head) == 0 && errors.Is(err, io.EOF):
+		return Trace{}, errors.New("it is empty; record again")
+	case len(head) == 0:
+		return Trace{}, err
+	case isResult(head) && !options.Results:
+		return Trace{}, errors.New(`it is a result already, not a trace; "kvmbench report" and "kvmbench compare" read it as it is`)
+	case isResult(head):
+		stored, err := result.Read(in.Stream)
+		return Trace{stored, true}, err
+	}
+	at := slices.IndexFunc(formats, func(f format) bool { return f.match(head) })
+	if at < 0 {
+		return Trace{}, errors.New("it is not a perf.data, a trace.dat, trace text or a result; check that it is the right file")
+	}
+	in.Engine = analyze.New(options.Options)
+	in.Formats = formatSource(options.Formats)
+	if err := cmp.Or(formats[at].read(in), ctx.Err()); err != nil {
+		return Trace{}, err
+	}
+	if o.damage != nil {
+		in.Engine.Warn(fmt.Sprintf("the compressed file is cut short or damaged (%v); only the part before that was read", o.damage))
+	}
+	return conclude(in, &options.Options)
+}
+
+// conclude makes the result of an input that has been read.
+func conclude(in *source.Input, options *analyze.Options) (Trace, error) {
+	exits := in.Engine.Exits()
+	boot := in.Engine.Finish()
+	boot.Rows = append(boot.Rows, in.Rows...)
+	if len(boot.Rows) == 0 {
+		return Trace{}, errors.New(strings.Join(append([]string{whyEmpty(in, options, exits)}, boot.Warnings...), "; "))
+	}
+	origin := in.Origin
+	origin.Tool, origin.Clock = version.String(), cmp.Or(origin.Clock, result.ClockWall)
+	if in.Engine.Arch != nil {
+		origin.Arch = in.Engine.Arch.Name
+	}
+	return Trace{Result: &result.Result{Origin: origin, Workloads: []result.Workload{{Name: Workload, Boots: []result.Boot{boot}}}}}, nil
+}
+
+func whyEmpty(in *source.Input, options *analyze.Options, exits uint64) string {
+	switch {
+	case exits > 0 && (len(options.PIDs) > 0 || len(options.VCPUs) > 0 || options.Start != 0 || options.End != 0):
+		return fmt.Sprintf("none of its %s exits is of the chosen process, vCPU and time; leave out the filters to see what it holds", table.Count(exits))
+	case exits > 0:
+		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed; record the entry tracepoint too", table.Count(exits))
+	}
+	seen := in.Seen()
+	names := slices.SortedFunc(maps.Keys(seen), func(a, b string) int { return cmp.Or(cmp.Compare(seen[b], seen[a]), cmp.Compare(a, b)) })
+	const shown = 8
+	var held []string
+	for _, name := range names[:min(shown, len(names))] {
+		held = append(held, fmt.Sprintf("%s (%s)", name, table.Count(seen[name])))
+	}
+	if len(names) > shown {
+		held = append(held, fmt.Sprintf("%d more kinds of event", len(names)-shown))
+	}
+	holds := "and no other events"
+	if len(held) > 0 {
+		holds = "only " + strings.Join(held, ", ")
+	}
+	return "it holds no KVM exits, " + holds + `; record a running guest with "kvmbench record" or "perf kvm stat record"`
+}

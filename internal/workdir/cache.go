@@ -1,0 +1,115 @@
+// Package workdir gives out the folders that a run works in: entries of the
+// user's cache, which appear whole or not at all, and scratch folders, which a
+// later run removes if their owner was killed.
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// CacheRoot returns $KVMBENCH_CACHE, or kvmbench's folder in the user's cache.
+func CacheRoot() (string, error) {
+	if dir := os.Getenv("KVMBENCH_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache folder: %w; set KVMBENCH_CACHE", err)
+	}
+	return filepath.Join(dir, "kvmbench"), nil
+}
+
+// Cached returns the cache's folder of the given name, and first has fill make
+// it if it is missing, has lost files, or refresh is set. A complete entry is
+// only read, so a read-only cache serves.
+func Cached(ctx context.Context, name string, refresh bool, fill func(dir string) error) (string, error) {
+	root, err := CacheRoot()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, name)
+	if !refresh && intact(dir) {
+		return dir, nil
+	}
+	unusable := func(err error) error {
+		return fmt.Errorf("cannot fill the cache: %w; free space there or make it writable, or set KVMBENCH_CACHE to another folder", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", unusable(err)
+	}
+	lock, err := os.OpenFile(dir+".lock", os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return "", unusable(err)
+	}
+	defer lock.Close()
+	if err := Lock(ctx, lock); err != nil {
+		return "", err
+	}
+	if !refresh && intact(dir) { // Another run filled it while we waited.
+		return dir, nil
+	}
+	partial := dir + ".partial"
+	defer os.RemoveAll(partial)
+	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
+		return "", unusable(err)
+	}
+	if err := fill(partial); errors.Is(err, syscall.ENOSPC) {
+		return "", unusable(err)
+	} else if err != nil {
+		return "", err
+	}
+	if err := seal(partial); err != nil {
+		return "", unusable(err)
+	}
+	if err := errors.Join(os.RemoveAll(dir), os.Rename(partial, dir)); err != nil {
+		return "", unusable(err)
+	}
+	return dir, nil
+}
+
+// sealName is the file in which an entry records how much it holds.
+const sealName = ".complete"
+
+func seal(dir string) error {
+	return os.WriteFile(filepath.Join(dir, sealName), []byte(tally(dir)), 0o644)
+}
+
+func intact(dir string) bool {
+	sealed, err := os.ReadFile(filepath.Join(dir, sealName))
+	return err == nil && string(sealed) == tally(dir)
+}
+
+func tally(dir string) string {
+	var files, size int64
+	_ = filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error { // What cannot be read is not counted.
+		if err == nil && !info.IsDir() && info.Name() != sealName {
+			files++
+			size += info.Size()
+		}
+		return nil
+	})
+	return fmt.Sprintf("%d files, %d bytes\n", files, size)
+}
+
+// TryLock takes f's advisory lock if it is free. Closing f releases it.
+func TryLock(f *os.File) bool {
+	return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+}
+
+// Lock waits for f's advisory lock.
+func Lock(ctx context.Context, f *os.File) error {
+	for !TryLock(f) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package catalog
+
+func everywhere(qemuArgs ...string) map[string]Variant {
+	v := Variant{QEMUArgs: qemuArgs}
+	return map[string]Variant{"amd64": v, "arm64": v, "ppc64le": v}
+}
+
+// linux lists the Linux guests. Package guest holds their operations, under the
+// same names.
+func linux() []*Workload {
+	return []*Workload{{
+		Name: "linux-boot", On: everywhere(),
+		Definition: Definition{Kind: LinuxBoot, Ops: 1, FixedOps: true, VCPUs: 1, Memory: 512},
+		Measures:   "a stock kernel booting as far as its init",
+		Catches:    "extra or slower exits during boot, and slower VM creation",
+	}, {
+		Name: "linux-idle", On: everywhere(),
+		Definition: Definition{Kind: Linux, Ops: 1000, FixedOps: true, VCPUs: 1, Memory: 512},
+		Measures:   "a 1 ms sleep in an otherwise idle guest",
+		Catches:    "timer and halt storms, and host CPU burnt by idle guests",
+	}, {
+		Name: "linux-wakeup", On: everywhere(),
+		Definition: Definition{Kind: Linux, Ops: 1000, VCPUs: 2, Memory: 512},
+		Measures:   "two threads on two vCPUs waking each other",
+		Catches:    "slower IPIs and wake-ups, and interrupt storms between vCPUs",
+	}, {
+		Name: "linux-memory", On: everywhere(),
+		Definition: Definition{Kind: Linux, Ops: 1000, FixedOps: true, VCPUs: 1, Memory: 512, SmallPages: true},
+		Measures:   "mapping and touching memory, and freeing most of it",
+		Catches:    "extra page faults, as when nested paging is lost",
+	}, {
+		Name:       "linux-block",
+		On:         everywhere("-blockdev", "null-co,node-name=disk,size=64M,read-zeroes=on", "-device", "virtio-blk-pci,drive=disk"),
+		Definition: Definition{Kind: Linux, Ops: 1000, VCPUs: 1, Memory: 512},
+		Measures:   "a direct 4 KiB read from a virtio disk",
+		Catches:    "a slower doorbell or completion interrupt",
+	}}
+}

@@ -1,0 +1,183 @@
+// Package catalog defines the workloads: those that ship, with their guests'
+// sources, and those that users describe in YAML.
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Kind says what a workload boots, and so how the harness talks to it.
+type Kind string
+
+// The kinds of workload.
+const (
+	// Bare is an assembly guest, which marks its window with two exits.
+	Bare Kind = "bare-metal"
+	// Linux is a stock kernel with kvmbench as its init.
+	Linux Kind = "linux"
+	// LinuxBoot is a Linux guest measured from its first instruction to its init.
+	LinuxBoot Kind = "linux-boot"
+	// Own is a user's guest or command, whose console marks its window.
+	Own Kind = "own"
+)
+
+// Workload is a workload's definition.
+type Workload struct {
+	Name string
+	// Measures describes one operation, and Catches the regression it is for.
+	Measures, Catches string
+	Quick             bool
+	Definition
+	// On holds the architectures that the workload runs on. A user's has none.
+	On map[string]Variant
+	// Elsewhere says why it does not run on the others.
+	Elsewhere string
+	// User is set for a user's workload.
+	User *User
+}
+
+// Definition is what makes two runs of a workload comparable.
+type Definition struct {
+	Kind Kind
+	// Revision is raised when a guest's operation changes.
+	Revision int `json:",omitempty"`
+	// Loop is true when an operation is exactly one exit.
+	Loop bool `json:",omitempty"`
+	// Ops is the operations in a window, in hundreds for a bare-metal guest.
+	Ops int `json:",omitempty"`
+	// FixedOps keeps hardware from doing ten times as many as the lab.
+	FixedOps bool `json:",omitempty"`
+	VCPUs    int  `json:",omitempty"`
+	// Memory is in MiB.
+	Memory int `json:",omitempty"`
+	// SmallPages backs the guest with shared memory, which has no huge pages
+	// by default, so that each page faults by itself.
+	SmallPages bool `json:",omitempty"`
+}
+
+// Variant is a workload on one architecture.
+type Variant struct {
+	Exits    []Exits  `json:",omitempty"`
+	QEMUArgs []string `json:",omitempty"`
+}
+
+// Exits declares the exits that each operation causes.
+type Exits struct {
+	Event string
+	// Reasons are the row's names on different CPUs. One of them must appear.
+	Reasons []string
+	PerOp   uint64
+	// AtLeast allows for the host causing the same exit for its own reasons.
+	AtLeast bool `json:",omitempty"`
+	// Optional allows none at all, where some CPUs do the operation unaided.
+	Optional bool `json:",omitempty"`
+}
+
+// User is the part of a user's workload that is not in its Definition.
+type User struct {
+	// Path is the YAML file, and Files are the other files that the guest needs.
+	Path                 string        `json:"-"`
+	Files                []string      `json:"-"`
+	Timeout              time.Duration `json:"-"`
+	Kernel, Initrd, Disk string        `json:"-"`
+
+	Arch, Append string
+	QEMUArgs     []string
+	Command      []string
+	Start, End   string
+	ImageDigests []string
+}
+
+// Unsupported says why the workload cannot run on an architecture, or "".
+func (w *Workload) Unsupported(arch string) string {
+	if w.User != nil {
+		if w.User.Arch != "" && w.User.Arch != arch {
+			return "it is for " + w.User.Arch
+		}
+		return ""
+	}
+	if _, ok := w.On[arch]; !ok {
+		return w.Elsewhere
+	}
+	return ""
+}
+
+// Hash identifies the definition on an architecture. It covers none of
+// kvmbench's binaries, so that an upgrade leaves baselines valid.
+func (w *Workload) Hash(arch string) string {
+	data, _ := json.Marshal(struct { // Plain data always encodes.
+		Definition
+		Variant
+		User *User `json:",omitempty"`
+	}{w.Definition, w.On[arch], w.User})
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// All returns the workloads that ship.
+func All() []*Workload { return slices.Concat(bareMetal(), linux()) }
+
+// Select returns the workloads that a run asks for. A name is that of a shipped
+// workload or of one in files, or is itself a YAML file. With no names it is
+// the suite's workloads and those in files.
+func Select(names []string, suite string, files []string) ([]*Workload, error) {
+	known, chosen := All(), []*Workload(nil)
+	switch suite = strings.ToLower(suite); {
+	case suite == "quick", suite == "" && len(names)+len(files) == 0:
+		chosen = slices.DeleteFunc(slices.Clone(known), func(w *Workload) bool { return !w.Quick })
+	case suite == "full":
+		chosen = slices.Clone(known)
+	case suite != "":
+		return nil, fmt.Errorf("there is no suite %q; choose quick or full", suite)
+	}
+	find := func(name string) *Workload {
+		if i := slices.IndexFunc(known, func(w *Workload) bool { return strings.EqualFold(w.Name, name) }); i >= 0 {
+			return known[i]
+		}
+		return nil
+	}
+	define := func(path string) (*Workload, error) {
+		w, err := ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		switch other := find(w.Name); {
+		case other == nil:
+			known = append(known, w)
+			return w, nil
+		case other.User != nil && other.User.Path == w.User.Path:
+			return other, nil
+		}
+		return nil, fmt.Errorf("%s: another workload is named %q; give this one a name of its own", path, w.Name)
+	}
+	for _, path := range files {
+		w, err := define(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(names) == 0 && !slices.Contains(chosen, w) {
+			chosen = append(chosen, w)
+		}
+	}
+	for _, name := range names {
+		w := find(name)
+		if w == nil && !strings.ContainsAny(name, "./") {
+			return nil, fmt.Errorf("there is no workload %q; \"kvmbench list\" shows them, and your own is named by its YAML file", name)
+		}
+		if w == nil {
+			var err error
+			if w, err = define(name); err != nil {
+				return nil, err
+			}
+		}
+		if !slices.Contains(chosen, w) {
+			chosen = append(chosen, w)
+		}
+	}
+	return chosen, nil
+}

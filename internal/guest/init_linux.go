@@ -1,0 +1,79 @@
+package guest
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kvmbench/kvmbench/internal/kernel"
+)
+
+const (
+	warmUp  = 32
+	batches = 31
+	batch   = 8
+)
+
+// During package initialization the goroutine is locked to the first thread,
+// which the operations rely on.
+func init() {
+	if !role.Playing() || os.Getpid() != 1 {
+		return
+	}
+	if err := serve(os.Args[len(os.Args)-1]); err != nil {
+		fmt.Println("kvmbench: the guest failed:", err)
+		_ = unix.IoctlSetInt(1, unix.TCSBRK, 1) // Let the message out before the panic.
+		os.Exit(1)
+	}
+	for {
+		time.Sleep(time.Hour)
+	}
+}
+
+func serve(workload string) error {
+	prepare, ok := operations[workload]
+	if !ok { // The boot itself is the operation.
+		fmt.Println(Ready, 0, 0)
+		return nil
+	}
+	if err := kernel.Boot(); err != nil {
+		return err
+	}
+	// An echo of the host's request would be exits in the window.
+	if modes, err := unix.IoctlGetTermios(0, unix.TCGETS); err == nil {
+		modes.Lflag &^= unix.ECHO
+		_ = unix.IoctlSetTermios(0, unix.TCSETS, modes)
+	}
+	operation, err := prepare()
+	if err != nil {
+		return err
+	}
+	repeat := func(n int) (done int) {
+		for ; done < n && err == nil; done++ {
+			err = operation()
+		}
+		return done
+	}
+	repeat(warmUp)
+	report := fmt.Sprintf("%s %x %x", Ready, int(time.Second), batch)
+	for range batches {
+		began := time.Now()
+		repeat(batch)
+		report += fmt.Sprintf(" %x", int(time.Since(began)))
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Println(report)
+	var asked int
+	if _, err := fmt.Fscanln(bufio.NewReader(os.Stdin), &asked); err != nil {
+		return err
+	}
+	if done := repeat(asked); err == nil {
+		fmt.Printf("%s %x\n", Done, done)
+	}
+	return err
+}

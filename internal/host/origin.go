@@ -1,0 +1,74 @@
+// Package host reads what the running machine says of itself.
+package host
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/version"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Host is a machine, seen through its /proc and /sys.
+type Host struct{ root string }
+
+// This is the running machine.
+var This = Host{"/"}
+
+// read returns a file's trimmed text, or "" if it cannot be read.
+func (h Host) read(path string) string {
+	data, _ := os.ReadFile(filepath.Join(h.root, path))
+	return strings.TrimSpace(string(data))
+}
+
+// glob returns the matching paths as read takes them.
+func (h Host) glob(pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(h.root, pattern))
+	for i, path := range paths {
+		paths[i] = strings.TrimPrefix(path, h.root)
+	}
+	return paths
+}
+
+// cpuInfo returns the first value of each key in /proc/cpuinfo.
+func (h Host) cpuInfo() map[string]string {
+	info := map[string]string{}
+	for line := range strings.Lines(h.read("proc/cpuinfo")) {
+		key, value, _ := strings.Cut(line, ":")
+		if key = strings.TrimSpace(key); info[key] == "" {
+			info[key] = strings.TrimSpace(value)
+		}
+	}
+	return info
+}
+
+// Origin returns the parts of a result's origin that the machine itself knows.
+func (h Host) Origin() result.Origin {
+	info := h.cpuInfo()
+	o := result.Origin{
+		Tool: version.String(), Host: h.read("proc/sys/kernel/hostname"), Arch: runtime.GOARCH,
+		CPU: cmp.Or(info["model name"], info["cpu"]), CPUs: runtime.NumCPU(), Microcode: info["microcode"],
+		Kernel: h.read("proc/sys/kernel/osrelease"), KernelBuild: h.read("proc/sys/kernel/version"), Cmdline: h.read("proc/cmdline"),
+		KVMParams: map[string]string{}, Mitigations: map[string]string{}, Nested: h.nested(info), Clock: result.ClockWall,
+	}
+	if info["CPU part"] != "" { // arm64 has numbers and no name.
+		o.CPU = "implementer " + info["CPU implementer"] + " part " + info["CPU part"]
+	}
+	for _, path := range h.glob("sys/module/kvm*/parameters/*") {
+		o.KVMParams[filepath.Base(filepath.Dir(filepath.Dir(path)))+"."+filepath.Base(path)] = h.read(path)
+	}
+	for _, path := range h.glob("sys/devices/system/cpu/vulnerabilities/*") {
+		o.Mitigations[filepath.Base(path)] = h.read(path)
+	}
+	return o
+}
+
+func (h Host) nested(info map[string]string) bool {
+	vendor := h.read("sys/class/dmi/id/sys_vendor") + h.read("proc/device-tree/compatible")
+	return slices.Contains(strings.Fields(info["flags"]), "hypervisor") || info["platform"] == "pSeries" ||
+		strings.Contains(vendor, "QEMU") || strings.Contains(vendor, "dummy-virt")
+}

@@ -26,7 +26,12 @@ var formats = []struct {
 	write Writer
 }{
 	{"text", Text},
+	{"json", JSON},
 	{"csv", CSV},
+	{"markdown", Markdown},
+	{"html", HTML},
+	{"junit", JUnit},
+	{"ktap", KTAP},
 }
 
 // Formats returns the names of the formats.

@@ -29,8 +29,7 @@ func Value(v float64, unit string) string {
 	case v >= 1000:
 		text = table.Count(uint64(math.Round(v)))
 	default:
-		rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", v), 64)
-		text = strconv.FormatFloat(rounded, 'f', -1, 64)
+		text = number(v, 3)
 	}
 	if divided {
 		text += "/" + per
@@ -65,13 +64,17 @@ func isRow(f compare.Finding) bool { return figure.ID{Event: f.Event}.IsRow() }
 // Name says which of a workload's figures a finding is about.
 func Name(f compare.Finding) string {
 	title := figure.Lookup(f.Metric).Title
-	switch {
-	case !isRow(f):
+	if !isRow(f) {
 		return title
-	case f.Label != "":
-		return fmt.Sprintf("%s %s (%s) %s", f.Event, f.Reason, f.Label, title)
 	}
-	return fmt.Sprintf("%s %s %s", f.Event, f.Reason, title)
+	return rowName(f) + " " + title
+}
+
+func rowName(f compare.Finding) string {
+	if f.Label != "" {
+		return fmt.Sprintf("%s %s (%s)", f.Event, f.Reason, f.Label)
+	}
+	return f.Event + " " + f.Reason
 }
 
 // Sentence spells a whole finding but for its workload.
@@ -88,8 +91,12 @@ func number(v float64, digits int) string {
 	if !finite(v) {
 		return ""
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
+	return strconv.FormatFloat(rounded(v, digits), 'f', -1, 64)
+}
+
+func rounded(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
 }
 
 func plural(n int, noun string) string {

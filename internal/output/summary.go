@@ -116,10 +116,14 @@ func describe(name string, r *result.Result) string {
 
 // notes returns the comparison's caveats, and what its units mean.
 func notes(c *compare.Comparison) []string {
-	if c.New.Origin.Clock != result.ClockInstructions {
-		return c.Notes
+	all := slices.Clone(c.Notes)
+	if len(c.Differences) == 0 {
+		all = append(all, "Nothing that was recorded differs between the hosts.")
 	}
-	return append(slices.Clip(c.Notes), "Times with no unit are instructions, which do not show cache, TLB or microcode costs.")
+	if c.New.Origin.Clock == result.ClockInstructions {
+		all = append(all, "Times with no unit are instructions, which do not show cache, TLB or microcode costs.")
+	}
+	return all
 }
 
 // ExplainCommand returns the command that looks into the worst regression, or
@@ -193,5 +197,3 @@ func sections(r Report) []section {
 	}
 	return slices.DeleteFunc([]section{findings, problems, workloads, hosts}, func(s section) bool { return len(s.rows) == 1 })
 }
-
-const sameHosts = "Nothing that was recorded differs between the hosts."

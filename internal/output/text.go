@@ -1,7 +1,6 @@
 package output
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -11,6 +10,11 @@ import (
 
 // Text writes the verdict, the few figures that matter and the host differences.
 func Text(w io.Writer, r Report) error {
+	_, err := io.WriteString(w, text(r))
+	return err
+}
+
+func text(r Report) string {
 	var out strings.Builder
 	line := func(text string) { out.WriteString(plain.Line(text) + "\n") }
 	line(strings.ToUpper(string(r.Verdict)) + ": " + Headline(r.Comparison))
@@ -27,9 +31,6 @@ func Text(w io.Writer, r Report) error {
 		}
 	}
 	closing := notes(r.Comparison)
-	if len(r.Differences) == 0 {
-		closing = append([]string{sameHosts}, closing...)
-	}
 	if len(closing) > 0 {
 		line("")
 	}
@@ -41,6 +42,5 @@ func Text(w io.Writer, r Report) error {
 		line("To see where the time went:")
 		line("  " + command)
 	}
-	_, err := fmt.Fprint(w, out.String())
-	return err
+	return out.String()
 }

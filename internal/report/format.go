@@ -17,8 +17,10 @@ import (
 type Format func(*Report, io.Writer) error
 
 var formats = map[string]Format{
-	"text": (*Report).writeText,
-	"csv":  (*Report).writeCSV,
+	"text":     (*Report).writeText,
+	"csv":      (*Report).writeCSV,
+	"json":     (*Report).writeJSON,
+	"benchfmt": (*Report).writeBenchfmt,
 }
 
 // Formats lists the names of the output formats.

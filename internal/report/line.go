@@ -16,8 +16,8 @@ type Line struct {
 	// its percentage of their time, idle exits left out.
 	Share, TimeShare float64
 	// Rate is samples a second.
-	Rate                                       float64
-	Total, Min, P50, P90, P99, P999, Max, Mean float64
+	Rate                                 float64
+	Total, Min, P50, P90, P99, Max, Mean float64
 	// VMM is the part of Total that was spent in the VMM.
 	VMM float64
 }
@@ -40,7 +40,7 @@ func (s *Section) lines(rows []result.Row, key string) []Line {
 			Row: row, Share: 100 * count / samples[row.Event], TimeShare: nan, Rate: nan, VMM: nan,
 			Total: float64(row.Time.Sum), Mean: row.Time.Mean(), Min: float64(row.Time.Min), Max: float64(row.Time.Max),
 			P50: quantile(0.5, values, counts), P90: quantile(0.9, values, counts),
-			P99: quantile(0.99, values, counts), P999: quantile(0.999, values, counts),
+			P99: quantile(0.99, values, counts),
 		}
 		switch row.Lacks {
 		case "time":
@@ -50,7 +50,7 @@ func (s *Section) lines(rows []result.Row, key string) []Line {
 			l.Min, l.Max = nan, nan
 			fallthrough
 		case "quantiles":
-			l.P50, l.P90, l.P99, l.P999 = nan, nan, nan, nan
+			l.P50, l.P90, l.P99 = nan, nan, nan
 		}
 		if !row.Idle {
 			l.TimeShare = 100 * l.Total / busy[row.Event]

@@ -24,6 +24,7 @@ func (r *Report) writeText(w io.Writer) error {
 		leftThenRight(r.summary()),
 		r.lineTable(),
 		paragraph(r.notes()...),
+		r.extras(),
 	}
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n"))
 	return err

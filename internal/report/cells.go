@@ -22,12 +22,36 @@ func (s *Section) Cells(l *Line) []string {
 		cells[3] = "idle"
 	}
 	for _, figure := range []float64{l.Min, l.P50, l.P90, l.P99, l.Max, l.Mean} {
-		cells = append(cells, s.time(figure))
+		cells = append(cells, s.briefTime(figure))
 	}
 	return append(cells, spell("%.0f%%", 100*l.VMM/l.Total))
 }
 
 func (s *Section) time(ns float64) string { return table.Time(ns, s.Instructions) }
+
+// briefTime spells a time to three digits, which lets six of them fit on a line.
+func (s *Section) briefTime(ns float64) string {
+	if s.Instructions || math.IsNaN(ns) {
+		return s.time(ns)
+	}
+	for _, unit := range []string{"ns", "µs", "ms"} {
+		if ns < 999.5 {
+			return threeDigits(ns, unit)
+		}
+		ns /= 1e3
+	}
+	return threeDigits(ns, "s")
+}
+
+func threeDigits(figure float64, unit string) string {
+	switch {
+	case figure >= 99.95 || unit == "ns":
+		return fmt.Sprintf("%.0f%s", figure, unit)
+	case figure >= 9.995:
+		return fmt.Sprintf("%.1f%s", figure, unit)
+	}
+	return fmt.Sprintf("%.2f%s", figure, unit)
+}
 
 func spell(format string, figure float64) string {
 	if math.IsNaN(figure) || math.IsInf(figure, 0) {
@@ -55,7 +79,7 @@ func rate(figure float64) string {
 	case figure >= 9_999.5:
 		return spell("%.1fk", figure/1e3)
 	case figure >= 10:
-		return spell("%.0f", figure)
+		return table.Count(uint64(math.Round(figure)))
 	}
 	return spell("%.2f", figure)
 }
@@ -139,10 +163,18 @@ func (r *Report) notes() []string {
 			notes = append(notes, s.Workload.Name+": not run: "+firstLine(s.Workload.Unsupported))
 		}
 		if losses := DescribeLosses(s.Losses()); losses != "" {
-			notes = append(notes, s.Workload.Name+": events in no row: "+losses)
+			notes = append(notes, "Events in no row"+r.of(s.Workload.Name)+": "+losses)
 		}
 	}
 	return notes
+}
+
+// of names a section in a title, unless it is the only one.
+func (r *Report) of(name string) string {
+	if len(r.Sections) == 1 {
+		return ""
+	}
+	return " of " + name
 }
 
 // legend explains the summary's units.

@@ -52,7 +52,7 @@ func (s *Section) siteListing(n int) listing {
 		rows = append(rows, []string{site.Reason, fmt.Sprintf("%#x", site.Address), id(site.VM, 1),
 			table.Count(site.Count), percent(100 * float64(site.Count) / exits)})
 	}
-	return listing{"Guest addresses that exit most", rows}
+	return listing{"Busiest guest addresses", rows}
 }
 
 func (s *Section) slowestListing(n int) listing {
@@ -65,7 +65,7 @@ func (s *Section) slowestListing(n int) listing {
 		rows = append(rows, []string{strings.TrimSpace(exit.Reason + " " + exit.Detail), s.time(float64(exit.Duration)),
 			fmt.Sprintf("%d.%09d", exit.At/1e9, exit.At%1e9), id(exit.VM, 1), id(exit.VCPU, 0), id(exit.Thread, 1), address})
 	}
-	return listing{"Slowest exits that were not idle", rows}
+	return listing{"Slowest non-idle exits", rows}
 }
 
 // id spells an identifier, which is unknown when it is below least.
@@ -83,10 +83,11 @@ func (s *Section) listings(sites, slowest int) []listing {
 }
 
 // Listings lays out the guest addresses that exit most and the slowest exits.
-func (s *Section) Listings(sites, slowest int) []string {
+// Each title ends in of.
+func (s *Section) Listings(sites, slowest int, of string) []string {
 	var blocks []string
 	for _, l := range s.listings(sites, slowest) {
-		blocks = append(blocks, paragraph(l.Title+": "+s.Name)+leftThenRight(l.Rows))
+		blocks = append(blocks, paragraph(l.Title+of+":")+leftThenRight(l.Rows))
 	}
 	return blocks
 }
@@ -97,9 +98,9 @@ func (r *Report) extras() string {
 	var blocks []string
 	for _, s := range r.Sections {
 		for _, line := range r.Options.drawn(&s) {
-			blocks = append(blocks, paragraph(s.Name+": "+line.Title())+s.Histogram(&line, width, height))
+			blocks = append(blocks, paragraph(line.Title()+r.of(s.Name)+":")+s.Histogram(&line, width, height))
 		}
-		blocks = append(blocks, s.Listings(r.Options.Sites, r.Options.Slowest)...)
+		blocks = append(blocks, s.Listings(r.Options.Sites, r.Options.Slowest, r.of(s.Name))...)
 	}
 	return strings.Join(blocks, "\n")
 }

@@ -16,12 +16,20 @@ import (
 // A Format writes a report.
 type Format func(*Report, io.Writer) error
 
-var formats = map[string]Format{
-	"text":     (*Report).writeText,
-	"csv":      (*Report).writeCSV,
-	"json":     (*Report).writeJSON,
-	"benchfmt": (*Report).writeBenchfmt,
+var formats = map[string]struct {
+	write Format
+	// listings says that the format has a place for sites and single exits.
+	listings bool
+}{
+	"text":     {(*Report).writeText, true},
+	"csv":      {(*Report).writeCSV, false},
+	"html":     {(*Report).writeHTML, true},
+	"json":     {(*Report).writeJSON, true},
+	"benchfmt": {(*Report).writeBenchfmt, false},
 }
+
+// HasListings reports whether the named format shows sites and single exits.
+func HasListings(name string) bool { return formats[strings.ToLower(name)].listings }
 
 // Formats lists the names of the output formats.
 func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
@@ -29,7 +37,7 @@ func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
 // FindFormat returns the output format with the given name.
 func FindFormat(name string) (Format, error) {
 	if format, ok := formats[strings.ToLower(name)]; ok {
-		return format, nil
+		return format.write, nil
 	}
 	return nil, fmt.Errorf("unknown --format %q; use one of %s", name, strings.Join(Formats(), ", "))
 }
@@ -40,7 +48,7 @@ func Print(out, errOut io.Writer, r *result.Result) error {
 	if err != nil {
 		return err
 	}
-	return report.Write(out, errOut, formats["text"])
+	return report.Write(out, errOut, (*Report).writeText)
 }
 
 // Write writes the report to out, and then its warnings to errOut.
@@ -86,6 +94,24 @@ func (r *Report) Warnings() []string {
 	for i, text := range texts {
 		if len(about[text]) < len(workloads) {
 			texts[i] = strings.Join(about[text], ", ") + ": " + text
+		}
+	}
+	return append(texts, r.unmet()...)
+}
+
+// unmet lists what the options ask for and the result does not hold.
+func (r *Report) unmet() []string {
+	var lines []Line
+	for _, s := range r.Sections {
+		lines = append(lines, s.Lines...)
+	}
+	var texts []string
+	if event := r.Options.Event; event != "" && len(lines) > 0 && !slices.ContainsFunc(lines, func(l Line) bool { return l.Event == event }) {
+		texts = append(texts, fmt.Sprintf("there are no %s rows, only %s", event, list(lines, func(l Line) string { return l.Event })))
+	}
+	for _, name := range r.Options.Histograms {
+		if name != "all" && !slices.ContainsFunc(lines, func(l Line) bool { return r.Options.shows(l.Event) && strings.EqualFold(l.Reason, name) }) {
+			texts = append(texts, fmt.Sprintf("there is no row %q to draw; name a reason from the table, or all", name))
 		}
 	}
 	return texts

@@ -39,7 +39,7 @@ func (s *Section) Histogram(l *Line, width, height int) string {
 	var below float64
 	for i, count := range counts {
 		below += count
-		rows = append(rows, []string{s.time(edges[i]), table.Count(uint64(count)), percent(100 * below / float64(l.Time.Count))})
+		rows = append(rows, []string{s.briefTime(edges[i]), table.Count(uint64(count)), percent(100 * below / float64(l.Time.Count))})
 	}
 	lines := strings.Split(table.Render("rrr", rows), "\n")
 	room := max(1, width-lipgloss.Width(lines[0])-2)

@@ -24,6 +24,8 @@ type Options struct {
 	Workloads []string
 	// VMs are process ids, and VCPUs are numbers within any VM.
 	VMs, VCPUs []int
+	// Narrowed says that the result was read with VMs and VCPUs applied already.
+	Narrowed bool
 	// GroupBy is "vm" or "vcpu".
 	GroupBy string
 	// Key is a sort key, by our name or perf's.
@@ -56,7 +58,7 @@ func (o Options) Check() error {
 
 // group returns the group that a place belongs to, and whether it is selected.
 func (o Options) group(place Place) (Place, bool) {
-	selected := (len(o.VMs) == 0 || slices.Contains(o.VMs, place.VM)) &&
+	selected := o.Narrowed || (len(o.VMs) == 0 || slices.Contains(o.VMs, place.VM)) &&
 		(len(o.VCPUs) == 0 || slices.Contains(o.VCPUs, place.VCPU))
 	switch o.GroupBy {
 	case byVCPU:

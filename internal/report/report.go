@@ -134,7 +134,16 @@ func (p Place) String() string {
 	case p.VCPU >= 0:
 		return fmt.Sprintf("vCPU %d", p.VCPU)
 	}
-	return "all VMs"
+	return "unknown VMs and vCPUs"
+}
+
+// CheckPlaces returns an error if the options select none of r's VMs and vCPUs.
+func (o Options) CheckPlaces(r *result.Result) error {
+	places := Places(r)
+	if len(places) == 0 || slices.ContainsFunc(places, func(p Place) bool { _, ok := o.group(p); return ok }) {
+		return nil
+	}
+	return fmt.Errorf("no exit is of the chosen process and vCPU; the input holds %s", list(places, Place.String))
 }
 
 // Places lists the VMs and vCPUs that r has rows for, in order.

@@ -86,7 +86,7 @@ func (r *Report) lineTable() string {
 	if len(rows) == 1 {
 		return ""
 	}
-	addLabels(rows, labels)
+	addLabels(dropUnknown(rows), labels)
 	var out strings.Builder
 	for i, line := range strings.SplitAfter(leftThenRight(rows), "\n") {
 		out.WriteString(between[i] + line)
@@ -96,7 +96,7 @@ func (r *Report) lineTable() string {
 
 // addLabels puts each label after its row's name, as far as there is room.
 func addLabels(rows [][]string, labels []string) {
-	const leastRoom = 30
+	const leastRoom = 24
 	names := 0
 	for _, row := range rows {
 		names = max(names, lipgloss.Width(row[0]))

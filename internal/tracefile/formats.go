@@ -1,6 +1,9 @@
 package tracefile
 
-import "github.com/kvmbench/kvmbench/internal/tracefile/source"
+import (
+	"github.com/kvmbench/kvmbench/internal/tracefile/source"
+	"github.com/kvmbench/kvmbench/internal/tracefile/text"
+)
 
 // format is one kind of trace file.
 type format struct {
@@ -10,4 +13,6 @@ type format struct {
 }
 
 // formats is tried in order.
-var formats = []format{}
+var formats = []format{
+	{text.Match, text.Read},
+}

@@ -1,0 +1,154 @@
+package text
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/arch"
+)
+
+// A fit says how much of an event's text could be read.
+type fit uint8
+
+const (
+	unreadable fit = iota
+	// partial text gives the event, but may go on in the next line.
+	partial
+	whole
+)
+
+// findEvent splits a line at the name of a KVM event, which may follow the name
+// of its subsystem.
+func findEvent(line []byte) (before, name, body []byte, ok bool) {
+	for from := 0; ; {
+		i := bytes.Index(line[from:], []byte("kvm_"))
+		if i < 0 {
+			return before, name, body, ok
+		}
+		start, end := from+i, from+i
+		for end < len(line) && isWord(line[end]) {
+			end++
+		}
+		if from = end; end == len(line) || line[end] != ':' || end+1 < len(line) && !isBlank(line[end+1]) {
+			continue
+		}
+		before, name, body, ok = line[:start], line[start:end], trimLeft(line[end+1:]), true
+		for len(before) > 0 && !isBlank(before[len(before)-1]) {
+			before = before[:len(before)-1]
+		}
+		// A name at the very start may be that of a trace-cmd instance.
+		if len(before) > 0 {
+			return before, name, body, ok
+		}
+	}
+}
+
+// parseBody fills in what the text after an event's name says. The shapes are
+// those of that name.
+func (r *reader) parseBody(shapes []shape, body []byte, event *arch.Event) fit {
+	if rest, failed := bytes.CutPrefix(body, []byte("[FAILED TO PARSE]")); failed {
+		return parseRaw(shapes[0].event, nil, rest, event)
+	}
+	if word, _ := firstWord(body); bytes.IndexByte(word, '=') > 0 {
+		return parseRaw(shapes[0].event, shapes[0].hex, body, event)
+	}
+	body = skipComplaints(body)
+	for i := range shapes {
+		if fit := r.parseShape(&shapes[i], body, event); fit != unreadable {
+			return fit
+		}
+	}
+	if shapes[0].rule.Kind == arch.Exit && bytes.HasSuffix(body, []byte("FAILED TO PARSE")) {
+		r.engine.Warn("the tool that printed the trace failed to parse exits, so their reasons are unknown; give kvmbench the recording itself")
+		event.Kind = arch.Exit
+		event.Set, event.Code = r.engine.Named([]byte("unknown"), false)
+		return whole
+	}
+	return unreadable
+}
+
+// skipComplaints removes what libtraceevent's kvm plugin puts in front of the
+// kernel's text for a layout that it does not know.
+func skipComplaints(body []byte) []byte {
+	if rest, ok := after(body[:min(len(body), 64)], "<CANT FIND FIELD"); ok {
+		return body[min(len(body), 64)-len(rest)+bytes.IndexByte(rest, '>')+1:]
+	}
+	return body
+}
+
+func (r *reader) parseShape(s *shape, body []byte, event *arch.Event) fit {
+	var code, aux uint64
+	set, ok := s.rule.Set, true
+	if s.code != nil {
+		code, ok = s.code(body)
+	} else if s.symbol != nil {
+		var name []byte
+		if name, ok = s.symbol(body); ok {
+			symbol := r.symbol(name, &s.rule)
+			set, code, event.Flags = symbol.set, symbol.code, symbol.flags
+		}
+	}
+	if !ok {
+		return unreadable
+	}
+	fit := whole
+	if s.aux != nil {
+		if aux, ok = s.aux(body); !ok && (s.rule.Kind != arch.Exit || set == arch.ArmException) {
+			return unreadable
+		} else if !ok {
+			fit = partial
+		}
+	}
+	if s.address != nil {
+		if event.Address, ok = s.address(body); !ok {
+			event.Address, fit = 0, partial
+		}
+	}
+	if s.vcpu != nil {
+		if vcpu, ok := s.vcpu(body); ok && vcpu <= maxID {
+			event.VCPU = int32(vcpu)
+		} else if len(body) <= len("vcpu") {
+			fit = partial
+		}
+	}
+	event.Kind, event.Set, event.Code = s.rule.Kind, set, code
+	event.Flags |= s.rule.Flags
+	if s.rule.Adjust != nil {
+		s.rule.Adjust(event, aux)
+	}
+	return fit
+}
+
+// parseRaw reads the FIELD=VALUE pairs that "trace-cmd report -R" prints.
+func parseRaw(name string, hex []string, body []byte, event *arch.Event) fit {
+	value := func(field string) (uint64, bool) {
+		for rest, ok := body, field != ""; ok; {
+			if rest, ok = after(rest, field); len(rest) > 0 && rest[0] == '=' {
+				if slices.Contains(hex, field) {
+					return number(rest[1:], 16)
+				}
+				return number(rest[1:], 10)
+			}
+		}
+		return 0, false
+	}
+	rule, _ := arch.Find(name, func(field string) bool { _, ok := value(field); return ok })
+	if rule == nil {
+		return unreadable
+	}
+	aux, hasAux := value(rule.Aux)
+	vcpu, hasVCPU := value(rule.VCPU)
+	if hasVCPU && vcpu <= maxID {
+		event.VCPU = int32(vcpu)
+	}
+	event.Kind, event.Set, event.Flags = rule.Kind, rule.Set, rule.Flags
+	event.Code, _ = value(rule.Code)
+	event.Address, _ = value(rule.Address)
+	if rule.Adjust != nil {
+		rule.Adjust(event, aux)
+	}
+	if rule.Aux != "" && !hasAux {
+		return partial
+	}
+	return whole
+}

@@ -1,0 +1,97 @@
+package text
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+)
+
+// maxLine is the longest line that is read whole. A longer one is read as several.
+const maxLine = 256 << 10
+
+// lineReader splits text into lines without copying it. A line ends in a line
+// feed, a carriage return or both.
+type lineReader struct {
+	source io.Reader
+	buffer []byte
+	unread []byte
+	err    error
+}
+
+func newLineReader(source io.Reader) *lineReader {
+	return &lineReader{source: source, buffer: make([]byte, maxLine)}
+}
+
+// next returns a line that is valid until the next call, or false at the end.
+func (r *lineReader) next() ([]byte, bool) {
+	for searched := 0; ; {
+		if i := bytes.IndexByte(r.unread[searched:], '\n'); i >= 0 {
+			line := r.unread[:searched+i]
+			r.unread = r.unread[searched+i+1:]
+			return line, true
+		}
+		if searched = len(r.unread); r.err != nil || searched == len(r.buffer) {
+			line := r.unread
+			r.unread = nil
+			return line, len(line) > 0
+		}
+		r.fill()
+	}
+}
+
+// fill reads on. It turns a carriage return that no line feed follows into one.
+func (r *lineReader) fill() {
+	kept := copy(r.buffer, r.unread)
+	var n int
+	n, r.err = r.source.Read(r.buffer[kept:])
+	r.unread = r.buffer[:kept+n]
+	for rest := r.unread; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 || i+1 == len(rest) {
+			return
+		}
+		if rest[i+1] != '\n' && rest[i+1] != '\r' {
+			rest[i] = '\n'
+		}
+		rest = rest[i+1:]
+	}
+}
+
+// unquote removes a mail's quoting and the blanks around a line, and returns the
+// depth of the quoting.
+func unquote(line []byte) (text []byte, depth int) {
+	for line = trimLeft(line); len(line) > 0 && line[0] == '>'; depth++ {
+		line = trimLeft(line[1:])
+	}
+	return trimRight(line), depth
+}
+
+// debris matches what terminals, browsers and mailers put into text: control
+// sequences, spaces of other widths, and quoted-printable escapes.
+var debris = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x{a0}\x{2002}-\x{200b}\x{202f}\x{feff}]|=C2=A0|=3D`)
+
+// tidy undoes the debris in a line. Nearly every line has none, and is returned
+// as it is.
+func tidy(line []byte) []byte {
+	if !hasDebris(line) {
+		return line
+	}
+	return debris.ReplaceAllFunc(line, func(found []byte) []byte {
+		switch {
+		case found[0] == '\x1b':
+			return nil
+		case string(found) == "=3D":
+			return []byte("=")
+		}
+		return []byte(" ")
+	})
+}
+
+func hasDebris(line []byte) bool {
+	for _, first := range []byte{0x1b, 0xc2, 0xe2, 0xef} {
+		if bytes.IndexByte(line, first) >= 0 {
+			return true
+		}
+	}
+	return bytes.Contains(line, []byte("=3D")) || bytes.Contains(line, []byte("=C2"))
+}

@@ -80,5 +80,5 @@ func (r *Report) benchmarks(s *Section, boot *result.Boot) []benchfmt.Result {
 
 // benchName replaces the characters that end a name, or a part of one.
 func benchName(name string) string {
-	return strings.Join(strings.Fields(strings.NewReplacer("/", "_", "-", "_").Replace(plain.Line(name))), "_")
+	return strings.Join(strings.Fields(strings.ReplaceAll(plain.Line(name), "/", "_")), "_")
 }

@@ -98,8 +98,12 @@ func (r *Report) summary() [][]string {
 		for _, figure := range bootFigures {
 			row = append(row, s.time(quantile(0.5, figure.values(&s), nil)))
 		}
+		exits := count(totals.Exits)
+		if len(s.Lines) == 0 && boots > 0 {
+			exits = "0"
+		}
 		rows = append(rows, append(row, s.time(known(float64(s.Window), s.Window > 0 && s.Ops == 0)),
-			count(totals.Exits), spell("%.2f", float64(totals.Exits)/float64(s.Ops)), count(totals.IdleExits),
+			exits, spell("%.2f", float64(totals.Exits)/float64(s.Ops)), count(totals.IdleExits),
 			s.time(totals.Overhead), s.time(totals.Kernel), s.time(totals.VMM)))
 	}
 	return dropUnknown(rows)

@@ -29,6 +29,7 @@ type (
 		Listings []listing
 	}
 	htmlKind struct {
+		Event  string
 		Rows   [][]string
 		More   int
 		Charts []htmlChart
@@ -63,14 +64,14 @@ func (r *Report) writeHTML(w io.Writer) error {
 // enough samples to have a shape.
 func (s *Section) htmlKind(lines []Line, shown int) htmlKind {
 	const leastSamples, mostCharts = 20, 6
-	kind := htmlKind{Rows: [][]string{append([]string{lines[0].Event}, Headings...)}, More: len(lines) - shown}
+	kind := htmlKind{Event: lines[0].Event, Rows: [][]string{append([]string{"reason"}, Headings...)}, More: len(lines) - shown}
 	for _, line := range lines[:shown] {
 		name := strings.TrimSpace(line.Reason + " " + line.Label)
 		kind.Rows = append(kind.Rows, append([]string{name}, s.Cells(&line)...))
 		// A detail row that is all of its exits would be drawn twice.
 		repeated := line.Event != result.VMExit && line.Time.Count == s.Totals().Exits
 		if line.Time.Count >= leastSamples && line.Lacks == "" && len(kind.Charts) < mostCharts && !repeated {
-			kind.Charts = append(kind.Charts, htmlChart{line.Title(), page.Histogram(s.briefTime, page.Curve{Name: "up to p99", Time: &line.Time})})
+			kind.Charts = append(kind.Charts, htmlChart{line.Title(), page.Histogram(s.briefTime, page.Curve{Name: name, Time: &line.Time})})
 		}
 	}
 	return kind

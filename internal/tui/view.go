@@ -113,6 +113,9 @@ func (m *model) tabs() string {
 		}
 		tabs += tab
 	}
+	if lipgloss.Width(tabs) > m.width {
+		return reversed.Render(" " + m.Options.Event + " ")
+	}
 	return tabs
 }
 

@@ -108,6 +108,9 @@ func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
 	if !screen {
 		return shown.Write(cmd.OutOrStdout(), cmd.ErrOrStderr(), format)
 	}
+	if path == "-" {
+		path = "standard input"
+	}
 	view := tui.Screen{Title: path, Result: trace.Result, Options: f.Options}
 	if engine.Long > 0 {
 		view.Long = log.all

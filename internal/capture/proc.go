@@ -1,0 +1,101 @@
+package capture
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// task is what /proc says of a thread.
+type task struct {
+	process, user int
+	name          string
+	alive         bool
+}
+
+func readTask(thread int) task {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread)) // A thread that has ended is unknown.
+	var t task
+	for line := range strings.Lines(string(status)) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ":\t"); key {
+		case "Name":
+			t.name = value
+		case "State":
+			t.alive = !strings.HasPrefix(value, "Z") && !strings.HasPrefix(value, "X")
+		case "Tgid":
+			t.process, _ = strconv.Atoi(value)
+		case "Uid":
+			real, _, _ := strings.Cut(value, "\t")
+			t.user, _ = strconv.Atoi(real)
+			return t
+		}
+	}
+	return t
+}
+
+// numbersIn lists the entries of a folder of /proc that are ids.
+func numbersIn(dir string) []int {
+	entries, _ := os.ReadDir(dir) // A process that has ended has no threads.
+	var ids []int
+	for _, entry := range entries {
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func threadsOf(process int) []int { return numbersIn(fmt.Sprintf("/proc/%d/task", process)) }
+
+// Alive reports whether a thread is running.
+func Alive(thread int) bool { return readTask(thread).alive }
+
+// ProcessAlive reports whether any thread of a process is running.
+func ProcessAlive(process int) bool {
+	return Alive(process) || slices.ContainsFunc(threadsOf(process), Alive)
+}
+
+// ProcessesOf lists the processes of a user.
+func ProcessesOf(user int) []int {
+	return slices.DeleteFunc(numbersIn("/proc"), func(process int) bool {
+		t := readTask(process)
+		return !t.alive || t.user != user
+	})
+}
+
+// threads lists the threads that exist now and are to be traced.
+func (o *Options) threads() []int {
+	threads := slices.Clone(o.Threads)
+	for _, process := range o.Processes {
+		threads = append(threads, threadsOf(process)...)
+	}
+	slices.Sort(threads)
+	return slices.Compact(threads)
+}
+
+func (o *Options) wholeHost() bool { return len(o.Processes)+len(o.Threads) == 0 }
+
+// inHostPIDNamespace reports whether this process sees the ids that tracefs uses.
+func inHostPIDNamespace() bool {
+	link, err := os.Readlink("/proc/self/ns/pid")
+	return err != nil || link == "pid:[4026531836]"
+}
+
+// startTime tells a process from an earlier one with the same id. It is empty
+// for one that has ended.
+func startTime(process string) string {
+	stat, _ := os.ReadFile("/proc/" + process + "/stat") // A process that has ended has no fields.
+	const state, started = 0, 19
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) <= started || fields[state] == "Z" {
+		return ""
+	}
+	return fields[started]
+}
+
+func readSetting(path string) string {
+	text, _ := os.ReadFile(path) // A setting that cannot be read is unknown.
+	return strings.TrimSpace(string(text))
+}

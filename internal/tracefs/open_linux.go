@@ -1,0 +1,57 @@
+package tracefs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Open uses tracefs where it is mounted, and otherwise mounts it where no other
+// process sees it.
+func Open() (*FS, error) {
+	const usual, older = "/sys/kernel/tracing", "/sys/kernel/debug/tracing"
+	if mounted(usual) {
+		return readable(usual)
+	}
+	fd, err := mountDetached()
+	switch {
+	case err == nil:
+		return &FS{Dir: "/proc/self/fd/" + strconv.Itoa(fd), mount: os.NewFile(uintptr(fd), "tracefs")}, nil
+	case mounted(older):
+		return readable(older)
+	case errors.Is(err, unix.ENODEV):
+		return nil, errors.New("this kernel has no tracefs; use one built with CONFIG_FTRACE and CONFIG_EVENT_TRACING")
+	case errors.Is(err, unix.EPERM):
+		return nil, fmt.Errorf("tracefs is not mounted, and mounting it needs CAP_SYS_ADMIN (%w); run as root, or have it mounted at %s (in a container, bind it in)", err, usual)
+	}
+	return nil, fmt.Errorf("tracefs is not mounted, and a private mount failed: %w; mount it with: sudo mount -t tracefs tracefs %s", err, usual)
+}
+
+func mounted(dir string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(dir, &stat) == nil && stat.Type == unix.TRACEFS_MAGIC
+}
+
+func readable(dir string) (*FS, error) {
+	if _, err := os.Stat(dir + "/events"); err != nil {
+		return nil, fmt.Errorf("cannot read tracefs: %w; %s", err, grantRead)
+	}
+	return &FS{Dir: dir}, nil
+}
+
+// mountDetached makes a mount that is attached nowhere, and that ends when its
+// last descriptor closes.
+func mountDetached() (int, error) {
+	context, err := unix.Fsopen("tracefs", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(context)
+	if err := unix.FsconfigCreate(context); err != nil {
+		return 0, err
+	}
+	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, 0)
+}

@@ -1,0 +1,54 @@
+// Package tracer turns KVM's tracepoints into distributions of exit times, from
+// a live host with [Start] or from a trace file with [ReadFile].
+//
+// An exit lasts from the exit tracepoint to the next entry of the same vCPU.
+// Rows are by VM and vCPU; [result.Merge] folds them.
+package tracer
+
+import (
+	"github.com/kvmbench/kvmbench/internal/analyze"
+	"github.com/kvmbench/kvmbench/internal/capture"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Options say what a capture follows. The zero value follows the whole host.
+type Options struct {
+	// PIDs are processes to follow: all their threads, and the threads and
+	// children that those start later.
+	PIDs []int
+	// VCPUs maps a thread's id to its vCPU's number, for architectures whose
+	// events lack it.
+	VCPUs map[int]int
+	// From and Until, when set, count only the exits after one that has the row
+	// From and before one that has the row Until. These marks are not counted,
+	// and the boot's Window is the time between them.
+	From, Until result.Key
+}
+
+// Capture is a running trace. It is safe for concurrent use.
+type Capture struct{ session *capture.Session }
+
+// Start begins to trace. It needs write access to tracefs, or else read access
+// and CAP_PERFMON. The caller must call [Capture.Stop].
+func Start(options Options) (*Capture, error) {
+	session, err := capture.Start(capture.Options{
+		Options:   analyze.Options{From: options.From, Until: options.Until},
+		Processes: options.PIDs,
+		Numbers:   options.VCPUs,
+		Watch:     len(options.PIDs) == 0,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Capture{session}, nil
+}
+
+// Method returns how events are captured: "tracefs" or "perf_event".
+func (c *Capture) Method() string { return c.session.Method() }
+
+// Take returns what has been gathered so far, and starts afresh.
+func (c *Capture) Take() (result.Boot, error) { return c.session.Take() }
+
+// Stop ends the capture, and returns what has been gathered since the last
+// Take. It is an error if a mark was never seen; the boot then holds what was.
+func (c *Capture) Stop() (result.Boot, error) { return c.session.Stop() }

@@ -23,6 +23,8 @@ type Options struct {
 	// From and before one that has the row Until. These marks are not counted,
 	// and the boot's Window is the time between them.
 	From, Until result.Key
+	// Method is "tracefs", "perf_event", or empty for the first of them that works.
+	Method string
 }
 
 // Capture is a running trace. It is safe for concurrent use.
@@ -35,6 +37,7 @@ func Start(options Options) (*Capture, error) {
 		Options:   analyze.Options{From: options.From, Until: options.Until},
 		Processes: options.PIDs,
 		Numbers:   options.VCPUs,
+		Method:    options.Method,
 		Watch:     len(options.PIDs) == 0,
 	})
 	if err != nil {

@@ -152,3 +152,6 @@ func (s *Sorter) sink(i int) {
 		h[i], h[child] = h[child], h[i]
 	}
 }
+
+// Until gives the engine the events up to a time that no later one precedes.
+func (s *Sorter) Until(time uint64) { s.release(time, len(s.events)) }

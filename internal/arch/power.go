@@ -4,7 +4,7 @@ package arch
 // so these events are all Shared.
 var power = Arch{
 	Name:     "ppc64le",
-	Machines: []string{"ppc64", "powerpc"},
+	Machines: []string{"ppc64le", "ppc64", "powerpc"},
 	Tracepoints: []Tracepoint{
 		{System: "kvm_hv", Name: "kvm_guest_exit", Kind: Exit, Need: Required, Set: PowerTrap, Flags: Shared,
 			Code: "trap", Aux: "ceded", Address: "pc", VCPU: "vcpu_id", Adjust: func(e *Event, ceded uint64) {

@@ -2,7 +2,7 @@ package arch
 
 var s390 = Arch{
 	Name:     "s390x",
-	Machines: []string{"s390"},
+	Machines: []string{"s390x", "s390"},
 	Tracepoints: []Tracepoint{
 		{System: "kvm", Name: "kvm_s390_sie_exit", Kind: Exit, Need: Required, Set: S390Intercept, Code: "icptcode", Address: "pswaddr", VCPU: "id"},
 		{System: "kvm", Name: "kvm_s390_sie_enter", Kind: Entry, Need: Required, VCPU: "id"},

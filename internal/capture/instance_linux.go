@@ -3,27 +3,21 @@ package capture
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kvmbench/kvmbench/internal/tracefmt"
+	"github.com/kvmbench/kvmbench/internal/tracefs"
 )
-
-// An instance is named kvmbench-PID-START-N, after the process that owns it.
-const instancePrefix = "kvmbench-"
-
-var instances atomic.Uint64
 
 // instance captures through a tracefs instance of its own.
 type instance struct {
-	dir     string
+	tracefs.Instance
 	layout  tracefmt.PageLayout
 	page    []byte
 	pages   int
@@ -41,54 +35,19 @@ type buffer struct {
 }
 
 func openInstance(p *plan) (method, error) {
-	if !inHostPIDNamespace() {
-		return nil, errors.New("this process is in a pid namespace, and tracefs uses the host's ids")
-	}
 	layout, err := tracefmt.ParsePageLayout(tracefmt.Native, p.metadata.HeaderPage)
 	if err != nil {
 		return nil, err
 	}
-	parent := filepath.Join(p.fs.Dir, "instances")
-	sweep(parent)
-	name := fmt.Sprintf("%s%d-%s-%d", instancePrefix, os.Getpid(), startTime("self"), instances.Add(1))
-	in := &instance{dir: filepath.Join(parent, name), layout: layout, page: make([]byte, layout.Size), pages: p.pages, guard: -1}
-	if err := unix.Mkdir(in.dir, 0o750); errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EROFS) {
-		return nil, fmt.Errorf("making an instance needs write access to tracefs (%w); run as root", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot make an instance: %w", err)
+	made, err := p.fs.NewInstance()
+	if err != nil {
+		return nil, err
 	}
+	in := &instance{Instance: made, layout: layout, page: make([]byte, layout.Size), pages: p.pages, guard: -1}
 	if err := in.configure(p); err != nil {
 		return nil, errors.Join(err, in.close())
 	}
 	return in, nil
-}
-
-// sweep removes the instances of kvmbench processes that have ended. The kernel
-// also refuses to remove one whose files are open.
-func sweep(parent string) {
-	entries, _ := os.ReadDir(parent) // Making an instance will report the same error.
-	for _, entry := range entries {
-		rest, ours := strings.CutPrefix(entry.Name(), instancePrefix)
-		parts := strings.Split(rest, "-")
-		if ours && len(parts) == 3 && strings.Trim(rest, "0123456789-") == "" && startTime(parts[0]) != parts[1] {
-			_ = unix.Rmdir(filepath.Join(parent, entry.Name())) // Another run may get there first.
-		}
-	}
-}
-
-// set writes a control file. It appends, since truncating clears some of them.
-func (in *instance) set(file, value string) error {
-	fd, err := unix.Open(filepath.Join(in.dir, file), unix.O_WRONLY|unix.O_APPEND|unix.O_CLOEXEC, 0)
-	if err == nil {
-		defer unix.Close(fd)
-		for rest, n := []byte(value), 0; len(rest) > 0 && err == nil; rest = rest[max(n, 0):] {
-			n, err = unix.Write(fd, rest)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot set the instance's %s to %.40q: %w", file, value, err)
-	}
-	return nil
 }
 
 func (in *instance) configure(p *plan) (err error) {
@@ -108,20 +67,20 @@ func (in *instance) configure(p *plan) (err error) {
 	}
 	// An instance inherits the host's options, and these would slow every event.
 	for _, option := range []string{"options/stacktrace", "options/userstacktrace"} {
-		if readSetting(filepath.Join(in.dir, option)) == "1" {
+		if readSetting(filepath.Join(in.Dir, option)) == "1" {
 			settings = append(settings, [2]string{option, "0"})
 		}
 	}
 	for _, setting := range settings {
-		if err := in.set(setting[0], setting[1]); err != nil {
+		if err := in.Set(setting[0], setting[1]); err != nil {
 			return err
 		}
 	}
-	if in.guard, err = unix.Open(filepath.Join(in.dir, "free_buffer"), unix.O_WRONLY|unix.O_CLOEXEC, 0); err != nil {
+	if in.guard, err = unix.Open(filepath.Join(in.Dir, "free_buffer"), unix.O_WRONLY|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("cannot open the instance's free_buffer: %w", err)
 	}
 	for _, cpu := range p.cpus {
-		fd, err := unix.Open(fmt.Sprintf("%s/per_cpu/cpu%d/trace_pipe_raw", in.dir, cpu), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		fd, err := unix.Open(fmt.Sprintf("%s/per_cpu/cpu%d/trace_pipe_raw", in.Dir, cpu), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return fmt.Errorf("cannot open CPU %d's buffer: %w", cpu, err)
 		}
@@ -131,7 +90,7 @@ func (in *instance) configure(p *plan) (err error) {
 		return err
 	}
 	for _, format := range p.metadata.Formats {
-		if err := in.set(filepath.Join("events", format.System, format.Name, "enable"), "1"); err != nil {
+		if err := in.Set(filepath.Join("events", format.System, format.Name, "enable"), "1"); err != nil {
 			return err
 		}
 	}
@@ -148,7 +107,7 @@ func (in *instance) follow(p *plan) error {
 			return errors.New("the process ended before it could be traced")
 		}
 		if !slices.Equal(threads, followed) && len(threads) > 0 {
-			if err := in.set("set_event_pid", strings.Trim(fmt.Sprint(threads), "[]")); err != nil {
+			if err := in.Set("set_event_pid", strings.Trim(fmt.Sprint(threads), "[]")); err != nil {
 				return err
 			}
 		}
@@ -178,9 +137,9 @@ func (in *instance) descriptors() (fds []int) {
 
 func (in *instance) enable(on bool) error {
 	if on {
-		return in.set("tracing_on", "1")
+		return in.Set("tracing_on", "1")
 	}
-	return in.set("tracing_on", "0")
+	return in.Set("tracing_on", "0")
 }
 
 func (in *instance) drain(s *Session) error {
@@ -195,7 +154,7 @@ func (in *instance) drain(s *Session) error {
 // drainCPU reads at least what the buffer held when it began, without chasing a
 // busy writer: only the first page and the writer's own can be short.
 func (in *instance) drainCPU(s *Session, b *buffer) error {
-	var sample Sample
+	var sample tracefmt.Sample
 	for left, short := 2*in.pages+4, 0; left > 0 && short < 2; left-- {
 		n, err := unix.Read(b.fd, in.page)
 		switch {
@@ -216,7 +175,7 @@ func (in *instance) drainCPU(s *Session, b *buffer) error {
 		}
 		used := 0
 		for raw := page.Next(); raw != nil; raw = page.Next() {
-			sample = Sample{Time: page.Time, CPU: int32(b.cpu), Raw: raw}
+			sample = tracefmt.Sample{Time: page.Time, CPU: int32(b.cpu), Raw: raw}
 			s.sample(&sample)
 			used += len(raw)
 		}
@@ -233,7 +192,7 @@ func (in *instance) drainCPU(s *Session, b *buffer) error {
 // newlyLost asks the buffer's counters, since a full page has no room to say
 // how many events were lost before it.
 func (in *instance) newlyLost(b *buffer) (uint64, error) {
-	stats, err := os.ReadFile(fmt.Sprintf("%s/per_cpu/cpu%d/stats", in.dir, b.cpu))
+	stats, err := os.ReadFile(fmt.Sprintf("%s/per_cpu/cpu%d/stats", in.Dir, b.cpu))
 	if err != nil {
 		return 0, err
 	}
@@ -271,14 +230,5 @@ func (in *instance) close() error {
 	for _, fd := range append(in.descriptors(), in.guard) {
 		unix.Close(fd)
 	}
-	// A child between fork and exec holds copies of the descriptors for a moment.
-	err := unix.Rmdir(in.dir)
-	for try := 0; try < 200 && errors.Is(err, unix.EBUSY); try++ {
-		_, _ = unix.Poll(nil, 10)
-		err = unix.Rmdir(in.dir)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot remove the tracefs instance %s: %w; a later run will", filepath.Base(in.dir), err)
-	}
-	return nil
+	return in.Remove()
 }

@@ -46,13 +46,6 @@ type Options struct {
 	Tracepoints []string
 }
 
-// Sample is one event as the kernel wrote it.
-type Sample struct {
-	Time                 uint64
-	CPU, Process, Thread int32
-	Raw                  []byte
-}
-
 // Sink receives a session's events in the order they were read.
 type Sink interface {
 	// Begin comes before all else.
@@ -60,7 +53,7 @@ type Sink interface {
 	// Thread comes before a thread's first sample. The name may be empty.
 	Thread(process, thread int32, name string)
 	// Sample must not keep its argument.
-	Sample(*Sample)
+	Sample(*tracefmt.Sample)
 	Lost(cpu int32, time, count uint64)
 	// Round says that every buffer has been read once. An error ends the session.
 	Round() error

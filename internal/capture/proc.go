@@ -77,24 +77,6 @@ func (o *Options) threads() []int {
 
 func (o *Options) wholeHost() bool { return len(o.Processes)+len(o.Threads) == 0 }
 
-// inHostPIDNamespace reports whether this process sees the ids that tracefs uses.
-func inHostPIDNamespace() bool {
-	link, err := os.Readlink("/proc/self/ns/pid")
-	return err != nil || link == "pid:[4026531836]"
-}
-
-// startTime tells a process from an earlier one with the same id. It is empty
-// for one that has ended.
-func startTime(process string) string {
-	stat, _ := os.ReadFile("/proc/" + process + "/stat") // A process that has ended has no fields.
-	const state, started = 0, 19
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= started || fields[state] == "Z" {
-		return ""
-	}
-	return fields[started]
-}
-
 func readSetting(path string) string {
 	text, _ := os.ReadFile(path) // A setting that cannot be read is unknown.
 	return strings.TrimSpace(string(text))

@@ -148,7 +148,7 @@ func (r *rings) enable(on bool) error {
 
 func (r *rings) drain(s *Session) error {
 	order := tracefmt.Native
-	var sample Sample
+	var sample tracefmt.Sample
 	for _, one := range r.all {
 		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&one.memory[0]))
 		data := one.memory[os.Getpagesize():]
@@ -166,7 +166,7 @@ func (r *rings) drain(s *Session) error {
 			case unix.PERF_RECORD_LOST:
 				one.pending += order.U64(record[16:])
 			case unix.PERF_RECORD_SAMPLE:
-				sample = Sample{CPU: one.cpu, Process: int32(order.U32(record[8:])), Thread: int32(order.U32(record[12:])),
+				sample = tracefmt.Sample{CPU: one.cpu, Process: int32(order.U32(record[8:])), Thread: int32(order.U32(record[12:])),
 					Time: order.U64(record[16:]), Raw: record[28:size]}
 				one.report(s, sample.Time)
 				one.last = sample.Time

@@ -243,7 +243,7 @@ func (s *Session) round() {
 
 // sample takes one event. Its Process and Thread are 0 unless the method has
 // them in this pid namespace.
-func (s *Session) sample(sample *Sample) {
+func (s *Session) sample(sample *tracefmt.Sample) {
 	s.samples++
 	event := s.sorter.Next()
 	if s.decoder.Decode(sample.Raw, event) {

@@ -1,8 +1,10 @@
 package tracefile
 
 import (
+	"github.com/kvmbench/kvmbench/internal/tracefile/perfdata"
 	"github.com/kvmbench/kvmbench/internal/tracefile/source"
 	"github.com/kvmbench/kvmbench/internal/tracefile/text"
+	"github.com/kvmbench/kvmbench/internal/tracefile/tracedat"
 )
 
 // format is one kind of trace file.
@@ -14,5 +16,7 @@ type format struct {
 
 // formats is tried in order.
 var formats = []format{
+	{perfdata.Match, perfdata.Read},
+	{tracedat.Match, tracedat.Read},
 	{text.Match, text.Read},
 }

@@ -68,6 +68,13 @@ func (o Order) read(raw []byte, w *window) uint64 {
 	return o.U64(raw[w.offset:w.offset+windowSize]) >> (w.shift & 63) & w.mask
 }
 
+// Sample is one event as the kernel wrote it.
+type Sample struct {
+	Time                 uint64
+	CPU, Process, Thread int32
+	Raw                  []byte
+}
+
 // rule decodes the events of one format. Its Kind is 0 for a tracepoint that
 // plays no part in exits.
 type rule struct {

@@ -62,7 +62,7 @@ func bareMetal() []*Workload {
 		Catches:  "slower console output, which dominates a verbose boot",
 		On: map[string]Variant{"ppc64le": {
 			Exits:    []Exits{exactly(1, hcall, "H_PUT_TERM_CHAR")},
-			QEMUArgs: []string{"-chardev", "null,id=discard", "-device", "spapr-vty,chardev=discard,reg=0x71000100"},
+			QEMUArgs: []string{"-chardev", "null,id=discard", "-device", "spapr-vty,chardev=discard,reg=0x71000010"},
 		}},
 	}, {
 		Name: "pio-user", Quick: true, Definition: loop, Elsewhere: onlyX86,

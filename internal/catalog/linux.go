@@ -30,7 +30,7 @@ func linux() []*Workload {
 		Catches:    "extra page faults, as when nested paging is lost",
 	}, {
 		Name:       "linux-block",
-		On:         everywhere("-blockdev", "null-co,node-name=disk,size=64M,read-zeroes=on", "-device", "virtio-blk-pci,drive=disk"),
+		On:         everywhere("-blockdev", "null-co,node-name=disk,size=67108864,read-zeroes=on", "-device", "virtio-blk-pci,drive=disk"),
 		Definition: Definition{Kind: Linux, Ops: 1000, VCPUs: 1, Memory: 512},
 		Measures:   "a direct 4 KiB read from a virtio disk",
 		Catches:    "a slower doorbell or completion interrupt",

@@ -18,6 +18,8 @@ import (
 	"github.com/kvmbench/kvmbench/internal/self"
 )
 
+const firstIdleState = "/sys/devices/system/cpu/cpu0/cpuidle/state0/"
+
 func init() {
 	if !initRole.Playing() || os.Getpid() != 1 {
 		return
@@ -66,6 +68,10 @@ func prepare(moduleParams []string) error {
 	_ = unix.Mount("debugfs", "/sys/kernel/debug", "debugfs", 0, "")
 	_ = os.WriteFile("/proc/sys/kernel/printk", []byte("1"), 0)
 	_ = exec.Command("busybox", "--install", "-s", "/usr/bin").Run()
+	// POWER's lightest idle state spins, which is slow to emulate.
+	if name, _ := os.ReadFile(firstIdleState + "name"); string(name) == "snooze\n" {
+		_ = os.WriteFile(firstIdleState+"disable", []byte("1"), 0)
+	}
 
 	if _, err := os.Stat("/dev/kvm"); err != nil {
 		return errors.New("the kernel has no KVM (/dev/kvm is missing); check --append, and that the kernel has KVM built in or its modules beside it")

@@ -41,7 +41,7 @@ func For(ctx context.Context, arch, dir string) (string, error) {
 			return path, nil
 		}
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", built, version.Module+"/cmd/kvmbench")
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, version.Module+"/cmd/kvmbench")
 	cmd.Dir = source(ctx)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if out, err := cmd.CombinedOutput(); err != nil {

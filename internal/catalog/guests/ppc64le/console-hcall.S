@@ -7,7 +7,7 @@ secondary:
 	blr
 
 operation:
-	load %r4, 0x71000100
+	load %r4, 0x71000010
 	li %r5, 1
 	li %r6, -1
 	hcall H_PUT_TERM_CHAR

@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/boot"
+	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/lab"
+	"github.com/kvmbench/kvmbench/internal/qemu"
+	"github.com/kvmbench/kvmbench/internal/stage"
+	"github.com/kvmbench/kvmbench/result"
+	"github.com/kvmbench/kvmbench/tracer"
+)
+
+// measure is the part of a run that happens on the KVM host, be it a lab or not.
+var measure = stage.Task[job, event]{Role: "kvmbench-measure", Do: runJob}
+
+func init() { measure.ServeIfAsked() }
+
+type job struct {
+	Specs []boot.Spec
+	Boots int
+	// QEMU is asked for its version, if it is set.
+	QEMU    string
+	Console bool
+}
+
+// event is the host's Origin, or else a boot's start, Boot or Error.
+type event struct {
+	Origin   *result.Origin `json:",omitempty"`
+	Workload string
+	Boot     *result.Boot `json:",omitempty"`
+	Causes   []result.Key
+	Error    string
+	Console  string
+}
+
+// runJob takes the workloads in turn, one boot each, so that a passing
+// disturbance widens every workload's spread and does not shift one's mean.
+func runJob(ctx context.Context, j job, emit func(event)) (err error) {
+	origin := host.This.Origin()
+	origin.Lab = os.Getenv(lab.EmulatorVariable)
+	if j.QEMU != "" {
+		if origin.QEMU, err = qemu.Version(ctx, j.QEMU); err != nil {
+			return err
+		}
+	}
+	trace := func(options tracer.Options) (boot.Observer, error) {
+		capture, err := tracer.Start(options)
+		if err == nil {
+			origin.Capture = capture.Method()
+		}
+		return capture, err
+	}
+	failed, described := map[string]bool{}, false
+	for range j.Boots {
+		for _, spec := range j.Specs {
+			if failed[spec.Name] {
+				continue
+			}
+			emit(event{Workload: spec.Name})
+			e := runBoot(ctx, spec, trace, j.Console)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if failed[spec.Name] = e.Error != ""; e.Boot != nil && !described {
+				emit(event{Origin: &origin})
+				described = true
+			}
+			emit(e)
+		}
+	}
+	return nil
+}
+
+func runBoot(ctx context.Context, spec boot.Spec, trace boot.Observe, keepConsole bool) event {
+	var console strings.Builder
+	var log io.Writer
+	if keepConsole {
+		log = &console
+	}
+	e := event{Workload: spec.Name}
+	b, err := boot.Run(ctx, spec, trace, log)
+	if err == nil {
+		e.Causes, err = spec.Check(&b)
+	}
+	if e.Console = console.String(); err != nil {
+		e.Error = err.Error()
+	} else {
+		e.Boot = &b
+	}
+	return e
+}

@@ -1,0 +1,172 @@
+// Package boot runs one guest once, and measures the window between its marks.
+package boot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/catalog"
+	"github.com/kvmbench/kvmbench/internal/guest"
+	"github.com/kvmbench/kvmbench/internal/kernel"
+	"github.com/kvmbench/kvmbench/internal/machine"
+	"github.com/kvmbench/kvmbench/internal/qemu"
+	"github.com/kvmbench/kvmbench/internal/self"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Spec is all that a boot needs. It is plain data, so that it can be sent into
+// a lab along with its Files.
+type Spec struct {
+	Name string
+	Kind catalog.Kind
+	Argv []string
+	// Command is true when Argv is a user's command and not our QEMU.
+	Command bool
+	Dir     string
+	Files   []string
+	// Memory is the guest's, in MiB.
+	Memory int
+	// Ops is the operations to ask for, or that a user's guest declares.
+	Ops   uint64
+	Exits []catalog.Exits
+	// From and Until are the exits that bound a bare-metal guest's window.
+	From, Until result.Key
+	// Start and End are the console texts that bound a user's guest's window.
+	Start, End string
+	Timeout    time.Duration
+}
+
+// Planner turns workloads into Specs for one host.
+type Planner struct {
+	Arch     machine.Arch
+	QEMU     string
+	QEMUArgs []string
+	// Lab shortens windows, since emulation is slow and steady.
+	Lab bool
+	// Counted is true on the instruction clock.
+	Counted bool
+	// Timeout replaces each workload's own.
+	Timeout time.Duration
+	// Kernel returns the kernel of Linux guests.
+	Kernel func() (*kernel.Kernel, error)
+	// Dir receives the guests' images.
+	Dir string
+}
+
+// Plan writes the workload's images and returns how to boot it.
+func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
+	variant := w.On[p.Arch.Name]
+	s := Spec{Name: w.Name, Kind: w.Kind, Memory: w.Memory, Ops: uint64(w.Ops), Exits: variant.Exits, Timeout: p.timeout(w)}
+	if !p.Lab && !w.FixedOps {
+		s.Ops *= 10
+	}
+	s.Argv = slices.Concat([]string{p.QEMU, "-accel", "kvm"}, p.Arch.Guest, qemu.Common,
+		[]string{"-smp", fmt.Sprint(w.VCPUs), "-m", fmt.Sprint(w.Memory)})
+	if w.SmallPages {
+		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,size=%dM", w.Memory), "-M", "memory-backend=ram")
+	}
+	var err error
+	switch w.Kind {
+	case catalog.Bare:
+		err = p.bare(&s)
+	case catalog.Own:
+		err = p.own(&s, w.User)
+	default:
+		err = p.linux(ctx, &s)
+	}
+	if !s.Command {
+		s.Argv = slices.Concat(s.Argv, variant.QEMUArgs, p.QEMUArgs)
+	}
+	return s, err
+}
+
+// timeout is on the host's clock. A counted second is a billion instructions,
+// which takes the emulator ten seconds or more.
+func (p *Planner) timeout(w *catalog.Workload) time.Duration {
+	switch {
+	case p.Timeout > 0:
+		return p.Timeout
+	case w.User != nil:
+		return cmp.Or(w.User.Timeout, 5*time.Minute)
+	case w.Kind == catalog.Bare && p.Counted:
+		return 10 * time.Second
+	case w.Kind == catalog.Bare, p.Counted:
+		return time.Minute
+	}
+	return 10 * time.Minute
+}
+
+func (p *Planner) bare(s *Spec) error {
+	image, err := catalog.Image(p.Arch.Name, s.Name)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(p.Dir, s.Name+".bin")
+	s.Argv, s.Files = slices.Concat(s.Argv, p.Arch.Bare, []string{path}), []string{path}
+	s.From, s.Until, s.Ops = p.Arch.From, p.Arch.Until, s.Ops*bareUnit
+	return atomicfile.WriteBytes(path, image)
+}
+
+func (p *Planner) linux(ctx context.Context, s *Spec) error {
+	k, err := p.Kernel()
+	if err != nil {
+		return err
+	}
+	initrd := filepath.Join(p.Dir, "guest.cpio")
+	s.Files = []string{k.Image, initrd}
+	s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", k.Image, "-initrd", initrd, "-append", guest.Cmdline(p.Arch, s.Name)})
+	if _, err := os.Stat(initrd); err == nil {
+		return nil
+	}
+	program, err := self.For(ctx, p.Arch.Name, p.Dir)
+	if err != nil {
+		return err
+	}
+	return guest.WriteInitramfs(initrd, k, program)
+}
+
+func (p *Planner) own(s *Spec, u *catalog.User) error {
+	s.Dir, s.Files, s.Start, s.End = filepath.Dir(u.Path), append(slices.Clone(u.Files), u.Path), u.Start, u.End
+	if len(u.Command) > 0 {
+		s.Command, s.Argv = true, slices.Clone(u.Command)
+		return p.findCommand(s)
+	}
+	if u.Kernel != "" {
+		s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", u.Kernel, "-append", strings.TrimSpace("console=" + p.Arch.Console + " " + u.Append)})
+	}
+	if u.Initrd != "" {
+		s.Argv = append(s.Argv, "-initrd", u.Initrd)
+	}
+	if u.Disk != "" {
+		// With snapshot, every boot starts from the same unchanged image.
+		s.Argv = append(s.Argv, "-drive", "if=virtio,snapshot=on,file="+strings.ReplaceAll(u.Disk, ",", ",,"))
+	}
+	s.Argv = append(s.Argv, u.QEMUArgs...)
+	return nil
+}
+
+// findCommand finds a user's program, so that a lab can carry it in. A lab has
+// its own shell and QEMU.
+func (p *Planner) findCommand(s *Spec) error {
+	program := s.Argv[0]
+	if p.Lab && (program == "sh" || program == "/bin/sh" || program == p.Arch.QEMU) {
+		return nil
+	}
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		program = filepath.Join(s.Dir, program)
+	}
+	program, err := exec.LookPath(program)
+	if err != nil {
+		return fmt.Errorf("workload %s: cannot run its command: %w", s.Name, err)
+	}
+	s.Argv[0], s.Files = program, append(s.Files, program)
+	return nil
+}

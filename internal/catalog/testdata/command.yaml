@@ -1,0 +1,2 @@
+command: [firecracker, --id, 7]
+files: [image]

@@ -1,0 +1,88 @@
+package measure
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/report"
+	"github.com/kvmbench/kvmbench/internal/runflags"
+	"github.com/kvmbench/kvmbench/result"
+	"github.com/kvmbench/kvmbench/workloads"
+)
+
+func runCommand() *cobra.Command {
+	var options harness.Options
+	var output, consoleLog string
+	cmd := &cobra.Command{
+		Use:   "run [WORKLOAD|FILE.yaml]...",
+		Short: "Boot guests under KVM, trace their exits, and write a result",
+		Long: `Boot each workload several times under QEMU and KVM, trace its exits, write the
+result and print its distributions. With no workload it runs the quick suite.
+
+Where this host has no KVM that emits exits, or a flag needs it, run uses the lab:
+an emulated Linux host with real KVM, whose clock counts instructions.`,
+		Example: `  kvmbench run -o base.json
+  kvmbench run --kernel ~/linux -o new.json
+  kvmbench run hypercall --lab=ppc64le -o power.json`,
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			var names []string
+			for _, w := range workloads.All() {
+				names = append(names, w.Name+"\t"+w.Measures)
+			}
+			return names, cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			runflags.Name(&options, args)
+			options.Progress = cmd.ErrOrStderr()
+			if err := atomicfile.Check(output); err != nil {
+				return err
+			}
+			if consoleLog != "" {
+				log, err := os.Create(consoleLog)
+				if err != nil {
+					return fmt.Errorf("--console-log: %w", err)
+				}
+				defer log.Close()
+				options.Console = log
+			}
+			return run(cmd, options, output)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVarP(&output, "output", "o", "result.json", "write the result to `FILE`")
+	runflags.Register(cmd.Flags(), &options)
+	cmd.Flags().StringVar(&consoleLog, "console-log", "", "write the consoles of the guests and the lab to `FILE`")
+	return cmd
+}
+
+func run(cmd *cobra.Command, options harness.Options, output string) error {
+	// Finished boots are kept beside the output until it is written, so that
+	// they survive even SIGKILL.
+	partial, kept := output+".partial", false
+	if info, err := os.Stat(output); err != nil || info.Mode().IsRegular() {
+		options.Checkpoint = func(r *result.Result) { kept = r.WriteFile(partial) == nil || kept }
+	}
+	r, runErr := harness.Run(cmd.Context(), options)
+	if r == nil {
+		return runErr
+	}
+	err := r.WriteFile(output)
+	switch {
+	case err != nil && kept:
+		err = fmt.Errorf("%w\nthe boots saved before that are in %s", err, partial)
+	case err == nil:
+		os.Remove(partial)
+		if runErr != nil {
+			runErr = fmt.Errorf("%w\nthe finished boots are in %s", runErr, output)
+		}
+	}
+	if output != os.Stdout.Name() {
+		err = errors.Join(err, report.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), r))
+	}
+	return errors.Join(runErr, err)
+}

@@ -1,0 +1,129 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// Options mirror harness.Options, which documents them and converts to them.
+type Options struct {
+	Workloads, WorkloadFiles       []string
+	Suite                          string
+	Boots                          int
+	Timeout                        time.Duration
+	Native                         bool
+	Lab, Kernel, GuestKernel, QEMU string
+	QEMUArgs                       []string
+	Refresh                        bool
+	Append                         string
+	ModuleParams                   []string
+	Clock, Setup                   string
+	Progress, Console              io.Writer
+	Checkpoint                     func(*result.Result)
+}
+
+const (
+	clockWall = "wall"
+	maxBoots  = 10_000
+)
+
+var moduleParam = regexp.MustCompile(`^[\w-]+\.[\w-]+=\S+$`)
+
+// check refuses options that cannot work, and makes paths absolute.
+func (o *Options) check() error {
+	o.Clock = strings.ToLower(o.Clock)
+	switch {
+	case o.Boots < 0 || o.Boots > maxBoots:
+		return fmt.Errorf("--boots must be from 1 to %d", maxBoots)
+	case o.Timeout < 0:
+		return errors.New("--timeout must be positive")
+	case !slices.Contains([]string{"", clockWall, result.ClockInstructions}, o.Clock):
+		return fmt.Errorf("there is no clock %q; choose instructions or wall", o.Clock)
+	case o.Native && o.LabFlag() != "":
+		return fmt.Errorf("%s needs the lab, so it cannot go with --native; leave one of them out", o.LabFlag())
+	}
+	for _, param := range o.ModuleParams {
+		if !moduleParam.MatchString(param) {
+			return fmt.Errorf("--module-param %q is not MODULE.NAME=VALUE, such as kvm_amd.npt=0", param)
+		}
+	}
+	if o.Setup != "" {
+		if info, err := os.Stat(o.Setup); err != nil || info.IsDir() {
+			return fmt.Errorf("--setup: there is no file %s; give the path of a shell script", o.Setup)
+		}
+	}
+	if o.QEMU != "" {
+		path, err := exec.LookPath(o.QEMU)
+		if err != nil {
+			return fmt.Errorf("--qemu: %w; give the path of a QEMU binary", err)
+		}
+		o.QEMU = path
+	}
+	for _, path := range []*string{&o.Setup, &o.QEMU, &o.Kernel, &o.GuestKernel} {
+		if _, err := os.Stat(*path); err == nil {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// LabFlag returns a flag that only the lab can honour, or "".
+func (o *Options) LabFlag() string {
+	switch {
+	case o.Lab != "":
+		return "--lab"
+	case o.Append != "":
+		return "--append"
+	case len(o.ModuleParams) > 0:
+		return "--module-param"
+	case o.Setup != "":
+		return "--setup"
+	case o.Clock == result.ClockInstructions:
+		return "--clock instructions"
+	}
+	return ""
+}
+
+// flags returns the flags of "kvmbench run" that choose this configuration.
+func (s *Stage) flags() []string {
+	flags := []string{"--native"}
+	if s.Lab {
+		flags = []string{"--lab=" + s.Arch.Name}
+	}
+	add := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, "--"+name+"="+value)
+			}
+		}
+	}
+	o := &s.options
+	add("kernel", o.Kernel)
+	add("append", o.Append)
+	add("module-param", o.ModuleParams...)
+	add("setup", o.Setup)
+	if s.Lab && !s.Counted {
+		add("clock", clockWall)
+	}
+	add("qemu", o.QEMU)
+	add("qemu-arg", o.QEMUArgs...)
+	add("guest-kernel", o.GuestKernel)
+	for _, w := range s.Workloads {
+		if w.User != nil {
+			add("workload-file", w.User.Path)
+		}
+	}
+	return flags
+}

@@ -9,12 +9,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/ulikunitz/xz"
-
+	"github.com/kvmbench/kvmbench/internal/decompress"
 	"github.com/kvmbench/kvmbench/internal/plain"
 	"github.com/kvmbench/kvmbench/internal/tracefile/source"
 	"github.com/kvmbench/kvmbench/internal/tracefmt"
@@ -62,11 +61,14 @@ func (o *opener) open(path string, stdin io.Reader) (*source.Input, error) {
 		}
 	}
 	in.Stream = bufio.NewReaderSize(stream, bufferSize)
-	unpacked, err := o.decompress(in.Stream)
+	magic, _ := in.Stream.Peek(2) // A failed read comes back on the next one.
+	packed := string(magic)
+	unpacked, err := decompress.Reader(in.Stream)
 	if err != nil {
 		return nil, fmt.Errorf("cannot decompress it: %w; copy the file again", err)
 	}
-	if unpacked != nil {
+	o.closers = append(o.closers, unpacked)
+	if slices.Contains([]string{"\x1f\x8b", "\xfd7", "\x28\xb5"}, packed) {
 		in.Stream, whole = bufio.NewReaderSize(&salvage{unpacked, o}, bufferSize), nil
 	}
 	in.Whole = func() (*io.SectionReader, error) {
@@ -112,24 +114,6 @@ func (o *opener) parts(folder string) ([]*io.SectionReader, error) {
 			parts = append(parts, part)
 		}
 	}
-}
-
-// decompress returns nil if the stream is not compressed.
-func (o *opener) decompress(stream *bufio.Reader) (io.Reader, error) {
-	magic, _ := stream.Peek(6) // A failed read comes back on the next one.
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return gzip.NewReader(stream)
-	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
-		return xz.NewReader(stream)
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		decoder, err := source.Zstd(stream)
-		if err == nil {
-			o.closers = append(o.closers, decoder.IOReadCloser())
-		}
-		return decoder, err
-	}
-	return nil, nil
 }
 
 // salvage ends a compressed stream where it is damaged, so that what came

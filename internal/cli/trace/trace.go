@@ -1,9 +1,50 @@
 // Package trace holds the commands that turn running VMs and trace files into results.
 package trace
 
-import "github.com/spf13/cobra"
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/result"
+)
 
 // Commands returns the group's commands.
 func Commands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{recordCommand(), importCommand()}
+}
+
+// checkOutput refuses a path that write could not use.
+func checkOutput(path string) error {
+	if path == "-" {
+		return nil
+	}
+	return atomicfile.Check(path)
+}
+
+// write writes a result to a file, or to standard output for "-".
+func write(cmd *cobra.Command, r *result.Result, path string) error {
+	if path == "-" {
+		return r.Write(cmd.OutOrStdout())
+	}
+	return r.WriteFile(path)
+}
+
+func sameFile(a, b string) bool {
+	aInfo, aErr := os.Stat(a)
+	bInfo, bErr := os.Stat(b)
+	return filepath.Clean(a) == filepath.Clean(b) || aErr == nil && bErr == nil && os.SameFile(aInfo, bInfo)
+}
+
+func countExits(boots ...result.Boot) (exits uint64) {
+	for _, boot := range boots {
+		for _, row := range boot.Rows {
+			if row.Event == result.VMExit {
+				exits += row.Time.Count
+			}
+		}
+	}
+	return exits
 }

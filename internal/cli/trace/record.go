@@ -1,0 +1,195 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/internal/capture"
+	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/progress"
+	"github.com/kvmbench/kvmbench/internal/record"
+	"github.com/kvmbench/kvmbench/internal/table"
+	"github.com/kvmbench/kvmbench/internal/tracefile"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+type recorder struct {
+	record.Options
+	output, workload, cpus, pages, user, duration string
+	all, quiet, verbose                           bool
+	delay                                         uint32
+}
+
+func recordCommand() *cobra.Command {
+	r := &recorder{}
+	cmd := &cobra.Command{
+		Use:   "record [flags] [--] [COMMAND [ARG...]]",
+		Short: "Trace running VMs, or a command that starts one",
+		Long: `Trace running VMs, or a command and its children, and keep the distribution of
+each reason's exits by VM and vCPU. The file does not grow with time.
+
+It traces the whole host unless given -p, -t, -u or a command. It ends on Ctrl-C
+or SIGTERM, after --duration, or when the command or the traced processes end.
+With -a, -C, -p, -t or -u, a command only sets how long it runs.`,
+		Example: `  sudo kvmbench record -a --duration 10s
+  sudo kvmbench record -p "$(pidof -s qemu-system-x86_64)" --raw perf.data.guest
+  kvmbench report`,
+		RunE: r.run,
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.BoolVarP(&r.all, "all-cpus", "a", false, "trace every VM on the host")
+	flags.IntSliceVarP(&r.Processes, "pid", "p", nil, "trace these processes (`PID,...`)")
+	flags.IntSliceVarP(&r.Threads, "tid", "t", nil, "trace these threads (`TID,...`)")
+	flags.StringVarP(&r.cpus, "cpu", "C", "", "trace only on these host CPUs, a `LIST` such as 0,4-7")
+	flags.StringVarP(&r.user, "uid", "u", "", "trace the processes of this `USER`, by name or number")
+	flags.StringVarP(&r.output, "output", "o", tracefile.DefaultOutput, "write the result to `FILE`; - is standard output")
+	flags.StringVar(&r.Raw, "raw", "", "also write every event to `FILE`, a perf.data that perf reads")
+	flags.StringVar(&r.duration, "duration", "", "stop after this `TIME`, such as 10s or 2m; a bare number is seconds")
+	flags.Uint32VarP(&r.delay, "delay", "D", 0, "wait `MS` milliseconds before tracing")
+	flags.StringVarP(&r.pages, "mmap-pages", "m", "", "the `SIZE` of each CPU's buffer, in pages or with B, K, M or G (default 4M)")
+	flags.IntVarP(&r.Priority, "realtime", "r", 0, "read the buffers at this SCHED_FIFO `PRIORITY`")
+	flags.StringVar(&r.Method, "method", "auto", "capture through `METHOD`: tracefs, perf_event or auto")
+	flags.StringVar(&r.workload, "workload", tracefile.Workload, "the workload's `NAME` in the result")
+	flags.BoolVarP(&r.quiet, "quiet", "q", false, "print only warnings and errors")
+	flags.BoolVarP(&r.verbose, "verbose", "v", false, "say what is traced, and how")
+	return cmd
+}
+
+// parse completes the options from the flags that are not used as they are.
+func (r *recorder) parse(cmd *cobra.Command) (err error) {
+	given := cmd.Flags().Changed
+	switch targets := slices.Concat(r.Processes, r.Threads); {
+	case r.all && (len(targets) > 0 || given("uid")):
+		return errors.New("-a traces every VM, and -p, -t and -u only some; give one or the other")
+	case r.Raw == "-":
+		return errors.New("--raw needs a file, since a perf.data's header is written last")
+	case r.Raw != "" && sameFile(r.Raw, r.output):
+		return errors.New("--raw and -o name the same file; choose two")
+	case strings.TrimSpace(r.workload) == "":
+		return errors.New("--workload needs a name")
+	case len(targets) == 0 && (given("pid") || given("tid")):
+		return errors.New("-p and -t need an id; check that the VM is running")
+	default:
+		for _, id := range targets {
+			if !capture.ProcessAlive(id) {
+				return fmt.Errorf("there is no process or thread %d; check that the VM is running", id)
+			}
+		}
+	}
+	if r.Method == "auto" {
+		r.Method = ""
+	}
+	r.Delay = time.Duration(r.delay) * time.Millisecond
+	r.TraceCommand = !r.all && !slices.ContainsFunc([]string{"pid", "tid", "uid", "cpu"}, given)
+	if given("cpu") {
+		if r.CPUs, err = capture.ParseCPUs(r.cpus); err != nil {
+			return err
+		}
+	}
+	if given("mmap-pages") {
+		if r.Pages, err = capture.ParsePages(r.pages); err != nil {
+			return err
+		}
+	}
+	if given("duration") {
+		if r.Duration, err = parseDuration(r.duration); err != nil {
+			return err
+		}
+	}
+	if given("uid") {
+		processes, err := processesOf(r.user)
+		if err != nil {
+			return err
+		}
+		r.Processes = append(r.Processes, processes...)
+	}
+	return checkOutput(r.output)
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
+	if err != nil {
+		duration, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("--duration %q is not a length of time; write it as 10s, 2m or 500ms", text)
+	}
+	return duration, nil
+}
+
+func processesOf(name string) ([]int, error) {
+	id := name
+	if found, err := user.Lookup(name); err == nil {
+		id = found.Uid
+	}
+	uid, err := strconv.Atoi(id)
+	if err != nil || uid < 0 {
+		return nil, fmt.Errorf("there is no user %q; give a user's name or number", name)
+	}
+	processes := capture.ProcessesOf(uid)
+	if len(processes) == 0 {
+		return nil, fmt.Errorf("user %s has no processes; check that the VM is running", name)
+	}
+	return processes, nil
+}
+
+func (r *recorder) run(cmd *cobra.Command, command []string) error {
+	if err := r.parse(cmd); err != nil {
+		return err
+	}
+	warnings, notes := progress.New(cmd.ErrOrStderr()), progress.New(cmd.ErrOrStderr())
+	if r.quiet {
+		notes = progress.New(io.Discard)
+	}
+	r.Command, r.Stdin, r.Stdout, r.Stderr = command, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if r.output == "-" {
+		r.Stdout = r.Stderr
+	}
+	r.Origin = host.This.Origin()
+	r.Started = func(session *capture.Session) {
+		if r.verbose {
+			notes.Note("Capture: " + session.Describe())
+		}
+		notes.Note("Recording; Ctrl-C ends it.")
+	}
+	r.Warn = func(text string) { warnings.Note("warning: " + text) }
+	recorded, err := record.Run(cmd.Context(), r.Options)
+	if recorded == nil {
+		return err
+	}
+	recorded.Workloads[0].Name = r.workload
+	boot := recorded.Workloads[0].Boots[0]
+	warn(warnings, "", boot)
+	if err := errors.Join(err, write(cmd, recorded, r.output)); err != nil {
+		return err
+	}
+	if countExits(boot) == 0 {
+		r.Warn(`no KVM exits were seen; check that a guest was running, and see "kvmbench doctor"`)
+	}
+	notes.Note(r.summary(boot))
+	return nil
+}
+
+func (r *recorder) summary(boot result.Boot) string {
+	vms := map[int]bool{}
+	for _, row := range boot.Rows {
+		vms[row.VM] = true
+	}
+	files := r.output
+	if files == "-" {
+		files = "the result"
+	}
+	if r.Raw != "" {
+		files += " and " + r.Raw
+	}
+	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, table.Count(countExits(boot)), plural(len(vms), "VM"), table.Time(float64(boot.Window), false))
+}

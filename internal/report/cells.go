@@ -93,6 +93,9 @@ func (r *Report) summary() [][]string {
 	}
 	rows[0] = append(rows[0], "window", "exits", "per op", "idle", "overhead", "kernel", "VMM")
 	for _, s := range r.Sections {
+		if s.Workload.Unsupported != "" {
+			continue
+		}
 		totals, boots := s.Totals(), len(s.Workload.Boots)
 		row := []string{s.Name, spell("%.0f", known(float64(boots), boots != 1 || s.Workload.Hash != ""))}
 		for _, figure := range bootFigures {
@@ -161,11 +164,13 @@ func DescribeLosses(l result.Losses) string {
 
 // notes lists what a reader must know besides the tables.
 func (r *Report) notes() []string {
-	var notes []string
-	for _, s := range r.workloads() {
-		if s.Workload.Unsupported != "" {
-			notes = append(notes, s.Workload.Name+": not run: "+firstLine(s.Workload.Unsupported))
+	notes := r.gather(func(s *Section) []string {
+		if s.Workload.Unsupported == "" {
+			return nil
 		}
+		return []string{"not run: " + firstLine(s.Workload.Unsupported)}
+	})
+	for _, s := range r.workloads() {
 		if losses := DescribeLosses(s.Losses()); losses != "" {
 			notes = append(notes, "Events in no row"+r.of(s.Workload.Name)+": "+losses)
 		}

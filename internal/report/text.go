@@ -78,7 +78,9 @@ func (r *Report) lineTable() string {
 				}
 				rows, labels = append(rows, append([]string{indent + name}, s.Cells(&line)...)), append(labels, line.Label)
 			}
-			if more := len(lines) - shown; more > 0 {
+			if more := len(lines) - shown; more > 0 && r.Options.Top > 0 {
+				between[len(rows)] = fmt.Sprintf("%s(%d more)\n", indent, more)
+			} else if more > 0 {
 				between[len(rows)] = fmt.Sprintf("%s(%d more; \"report --event %s\" shows all)\n", indent, more, event)
 			}
 		}

@@ -86,5 +86,5 @@ func tail(d *result.Distribution) (p99, width float64) {
 	}
 	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, values, counts) }
 	reach := 2 * math.Sqrt(0.99*0.01/float64(d.Count))
-	return at(0.99), math.Log(max(1, at(0.99+reach))/max(1, at(0.99-reach)))
+	return at(0.99), math.Log(max(1, at(0.99+reach)) / max(1, at(0.99-reach)))
 }

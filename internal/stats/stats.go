@@ -64,17 +64,20 @@ func Summarise(values []float64, runs []int, floor float64) Sample {
 // Drift is a variance between runs, with its degrees of freedom.
 type Drift struct{ Variance, DF float64 }
 
+// PooledRuns is the most by which pooling multiplies the degrees of freedom of a
+// drift. It is small because a host's figures tend to drift together.
+const PooledRuns = 3
+
 // PoolDrift returns the drift to assume for each of several like figures, given
 // each one's own estimate from a number of runs. A few runs can agree by
-// chance, so no figure is taken to be steadier than the typical one. Figures
-// tend to drift together, so pooling earns few more degrees of freedom.
+// chance, so no figure is taken to be steadier than the typical one.
 func PoolDrift(own []float64, runs int) []Drift {
 	df := float64(runs - 1)
 	median := stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(own)), nil)
 	typical := median * df / distuv.ChiSquared{K: df}.Quantile(0.5)
 	pooled := make([]Drift, len(own))
 	for i, variance := range own {
-		pooled[i] = Drift{max(variance, typical), df * min(3, math.Sqrt(float64(len(own))))}
+		pooled[i] = Drift{max(variance, typical), df * min(PooledRuns, math.Sqrt(float64(len(own))))}
 	}
 	return pooled
 }

@@ -19,9 +19,9 @@ import (
 // check is the flags of "baseline check".
 type check struct {
 	judging
-	store  *baselines.Store
-	name   string
-	advise bool
+	store           *baselines.Store
+	name, keep      string
+	advise, confirm bool
 }
 
 func checkCommand(store *baselines.Store) *cobra.Command {
@@ -44,10 +44,15 @@ for this kind of host is not an error. It changes nothing for your own baselines
 	c.register(cmd)
 	cmd.Flags().StringVar(&c.name, "name", "", nameUsage)
 	cmd.Flags().BoolVar(&c.advise, "advise", false, "treat a shipped baseline of other builds, or the lack of one, as advice and exit 0")
+	cmd.Flags().BoolVar(&c.confirm, "confirm", false, "measure the workloads that regressed again, with the result's own flags, before failing")
+	cmd.Flags().StringVar(&c.keep, "keep", "", "with --confirm, write the result with the second measurements to `FILE`")
 	return cmd
 }
 
 func (c *check) run(cmd *cobra.Command, path string) error {
+	if c.keep != "" && !c.confirm {
+		return errors.New("--keep saves what --confirm measures; give both")
+	}
 	results, err := readResults(cmd, []string{path})
 	if err != nil {
 		return err
@@ -64,7 +69,7 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.prepare(path, base.Path); err != nil {
+	if err := cmp.Or(c.prepare(path, base.Path, c.keep), checkOutput(c.keep, path, base.Path, c.policy)); err != nil {
 		return err
 	}
 	comparison, err := compare.Results(base.Result, next, c.options)
@@ -75,6 +80,11 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 		return finished(next)
 	} else if err != nil {
 		return err
+	}
+	if c.confirm && !advice && comparison.Verdict == compare.Regression {
+		if comparison, err = c.confirmed(cmd, comparison); err != nil {
+			return err
+		}
 	}
 	if note := singleRunNote(base); note != "" {
 		comparison.Notes = append(comparison.Notes, note)

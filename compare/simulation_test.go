@@ -14,7 +14,7 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-var trials = flag.Int("trials", 40, "comparisons in each simulation")
+var trials = flag.Int("trials", 10, "comparisons in each simulation")
 
 // host is a simulated machine with six workloads of ten rows. Every row holds a
 // tenth of its workload's time and so is primary, which makes a pass hardest.

@@ -1,0 +1,40 @@
+// Package schematest checks documents against the schemas in docs/schema.
+package schematest
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// Validate checks JSON against the named schema. Unlike the published schemas,
+// which let later versions add keys, it refuses a key that is not described.
+func Validate(name string, data []byte) error {
+	_, here, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(here), "..", "..", "docs", "schema", name+".schema.json")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	strict := bytes.ReplaceAll(text, []byte(`"properties":`), []byte(`"additionalProperties": false, "properties":`))
+	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(strict))
+	if err != nil {
+		return err
+	}
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource(path, source); err != nil {
+		return err
+	}
+	schema, err := compiler.Compile(path)
+	if err != nil {
+		return err
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	return schema.Validate(document)
+}

@@ -90,7 +90,9 @@ var _ = It("lists other differences", func() {
 })
 
 var anyBoot = rapid.Custom(func(t *rapid.T) result.Boot {
-	size := func(label string) int { return rapid.SampledFrom([]int{0, 1, 9, 99, 100, 1000, 5000, 2e6}).Draw(t, label) }
+	size := func(label string) int {
+		return rapid.SampledFrom([]int{0, 1, 9, 99, 100, 1000, 5000, 2e6}).Draw(t, label)
+	}
 	var groups []rt.Exits
 	for range rapid.IntRange(0, 4).Draw(t, "rows") {
 		groups = append(groups, rt.Exits{

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -49,72 +48,6 @@ func newPair(name string, base, next *result.Result) *pair {
 	p.chooseGated()
 	p.choosePrimary()
 	return p
-}
-
-func (p *pair) flawed(verdict Verdict, problem string) {
-	if p.flaw != Error {
-		p.flaw = verdict
-	}
-	p.problems = append(p.problems, problem)
-}
-
-func (p *pair) bothRan(base, next *result.Workload) bool {
-	unsupported := func(w *result.Workload) bool { return w != nil && w.Unsupported != "" }
-	switch {
-	case unsupported(next) && (base == nil || unsupported(base)):
-		p.flawed(Info, "unsupported: "+next.Unsupported)
-	case unsupported(base) && next == nil:
-		p.flawed(Info, "unsupported: "+base.Unsupported)
-	case next == nil:
-		p.flawed(Error, "missing from the new result; run it, or name the workloads to compare with --workload")
-	case unsupported(next):
-		p.flawed(Error, "ran in the base, and is now unsupported: "+next.Unsupported)
-	case len(next.Boots) == 0:
-		p.flawed(Error, "has no boots in the new result: "+cmp.Or(next.Error, "measure it again"))
-	case base == nil || unsupported(base):
-		p.flawed(Inconclusive, "did not run in the base; measure a base that has it, or name the workloads to compare with --workload")
-	case len(base.Boots) == 0:
-		p.flawed(Error, "has no boots in the base: "+cmp.Or(base.Error, "measure it again"))
-	default:
-		return true
-	}
-	return false
-}
-
-// usable records what is wrong with one side, and drops boots that lost events.
-func (p *pair) usable(side string, w result.Workload) result.Workload {
-	if w.Error != "" {
-		p.flawed(Error, fmt.Sprintf("stopped short on the %s side: %s", side, w.Error))
-	}
-	whole := slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return b.Losses.Lost > 0 })
-	if len(whole) < len(w.Boots) {
-		p.flawed(Inconclusive, fmt.Sprintf("%d of %d %s boots lost trace events and were not judged; measure again with a larger buffer",
-			len(w.Boots)-len(whole), len(w.Boots), side))
-	}
-	if len(whole) == 0 {
-		p.unsound = true
-		return w
-	}
-	w.Boots = whole
-	anyBootLacks := func(wanted func(result.Row) bool) bool {
-		return slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
-			return !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 && wanted(r) })
-		})
-	}
-	for _, cause := range w.Causes {
-		if anyBootLacks(func(r result.Row) bool { return r.Key == cause }) {
-			p.flawed(Error, fmt.Sprintf("a %s boot has no %s %s, which the workload exists to cause", side, cause.Event, cause.Reason))
-		}
-	}
-	if len(w.Causes) == 0 && anyBootLacks(func(result.Row) bool { return true }) {
-		p.flawed(Error, fmt.Sprintf("a %s boot has no exits at all", side))
-	}
-	if slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
-		return slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Lacks != "" && !r.Idle })
-	}) {
-		p.flawed(Inconclusive, fmt.Sprintf("the %s side has no distributions, and means are not gated; import a trace with time stamps", side))
-	}
-	return w
 }
 
 // match makes a trial of each figure that the two sides have between them.
@@ -173,7 +106,7 @@ func (p *pair) chooseGated() {
 		case t.Threshold == 0:
 			t.ungate("shown and never gated")
 		case p.unsound:
-			t.ungate("events were lost")
+			t.ungate("the trace is not sound enough to judge")
 		case t.Metric == figure.Total && t.id.IsRow() && p.frequent(t.id):
 			t.ungate("judged by its trimmed mean and rate")
 		case !t.complete && (t.Metric == figure.TrimmedMean || t.Metric == figure.P99):

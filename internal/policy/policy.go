@@ -5,16 +5,19 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/figure"
+	"github.com/kvmbench/kvmbench/internal/plain"
 	"github.com/kvmbench/kvmbench/internal/yamlfile"
 )
 
 const (
 	formatVersion = 1
+	maxSize       = 1 << 20
 	maxEntries    = 10000
 )
 
@@ -44,15 +47,26 @@ type Acceptance struct {
 }
 
 // Read reads and checks the policy at path.
-func Read(path string) (*Policy, error) { return checked(yamlfile.Read[Policy](path)) }
+func Read(path string) (*Policy, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := plain.ReadAll(f, maxSize)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return Parse(path, data)
+}
 
 // Parse is Read for text, which errors call name.
 func Parse(name string, data []byte) (*Policy, error) {
-	return checked(yamlfile.Parse[Policy](name, data))
-}
-
-func checked(p *Policy, file *yamlfile.File, err error) (*Policy, error) {
+	p, file, err := yamlfile.Parse[Policy](name, data)
 	if err != nil {
+		return nil, err
+	}
+	if err := refuseBlanks(name, data); err != nil {
 		return nil, err
 	}
 	p.file = file

@@ -9,7 +9,26 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 )
+
+// refuseBlanks finds a key with no value. It would be read as absent, and an
+// absent pattern matches everything.
+func refuseBlanks(name string, data []byte) error {
+	tree, err := parser.ParseBytes(data, 0)
+	if err != nil {
+		return err
+	}
+	for _, node := range ast.FilterFile(ast.MappingValueType, tree) {
+		pair := node.(*ast.MappingValueNode)
+		key := pair.Key.GetToken()
+		blank := pair.Value.Type() == ast.NullType || strings.TrimSpace(pair.Value.GetToken().Value) == ""
+		if blank && key.Value != "rules" && key.Value != "accept" {
+			return fmt.Errorf("%s:%d: %s has no value; give it one, or remove it", name, key.Position.Line, key.Value)
+		}
+	}
+	return nil
+}
 
 // text is a scalar as it was typed. The library alone would read the exit
 // reason 0x400 as "1024".

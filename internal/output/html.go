@@ -132,7 +132,7 @@ func sectionOf(c *compare.Comparison, w compare.Workload) htmlWorkload {
 			whole.add(Name(f)+" in each boot", dots(f))
 		}
 	}
-	whole.add("kernel and VMM time in the mean non-idle exit", split(clock, baseRows, nextRows))
+	whole.add("kernel and VMM time, mean non-idle exit", split(clock, baseRows, nextRows))
 	s.Charts = append(s.Charts, whole)
 	rows := chartedRows(w)
 	s.Uncharted = max(0, len(rows)-maxChartedRows)
@@ -154,6 +154,16 @@ func chartedRows(w compare.Workload) []compare.Finding {
 	ordered := slices.Concat(Notable(w), slices.DeleteFunc(slices.Clone(w.Findings), func(f compare.Finding) bool { return !f.Primary }))
 	sums := slices.DeleteFunc(slices.Clone(w.Findings), func(f compare.Finding) bool { return f.Metric != figure.Sum })
 	slices.SortStableFunc(sums, func(a, b compare.Finding) int { return cmp.Compare(b.Base+b.New, a.Base+a.New) })
+	for i, sum := range sums {
+		if at := slices.IndexFunc(w.Findings, func(f compare.Finding) bool {
+			return f.Metric == figure.TrimmedMean && f.Event == sum.Event && f.Reason == sum.Reason
+		}); at >= 0 {
+			sums[i] = w.Findings[at]
+		}
+		if i == maxChartedRows {
+			break
+		}
+	}
 	seen := map[result.Key]bool{}
 	return slices.DeleteFunc(append(ordered, sums...), func(f compare.Finding) bool {
 		key := result.Key{Event: f.Event, Reason: f.Reason}
@@ -182,7 +192,7 @@ func rowCharts(f compare.Finding, clock string, baseRows, nextRows []result.Row)
 	c.add("percentiles", page.Cumulative(speller(clock), curves...))
 	c.add(figure.Lookup(f.Metric).Title+" in each boot", dots(f))
 	if base.VMMTime+next.VMMTime > 0 {
-		c.add("kernel and VMM time in the mean exit", split(clock, []result.Row{asExit(base)}, []result.Row{asExit(next)}))
+		c.add("kernel and VMM time, mean exit", split(clock, []result.Row{asExit(base)}, []result.Row{asExit(next)}))
 	}
 	return c
 }

@@ -26,7 +26,7 @@ func EscapeMarkdown(s string) string {
 // Markdown writes a comment for a pull request.
 func Markdown(w io.Writer, r Report) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## kvmbench: %s\n\n**%s:** %s\n\n", r.Verdict, strings.ToUpper(string(r.Verdict)), EscapeMarkdown(Headline(r.Comparison)))
+	fmt.Fprintf(&out, "## kvmbench: %s\n\n**%s**\n\n", strings.ToUpper(string(r.Verdict)), EscapeMarkdown(Headline(r.Comparison)))
 	fmt.Fprintf(&out, "- Base: %s\n- New: %s\n", EscapeMarkdown(describe(r.BaseName, r.Base)), EscapeMarkdown(describe(r.NewName, r.New)))
 	for _, s := range sections(r) {
 		fmt.Fprintf(&out, "\n### %s\n\n", s.title)

@@ -15,7 +15,7 @@ const (
 	chartHeight = 150
 	plotTop     = 8
 	plotBottom  = chartHeight - 20
-	plotRight   = chartWidth - 24
+	plotRight   = chartWidth - 30
 )
 
 // Curve is a named distribution.
@@ -88,7 +88,7 @@ func Histogram(spell Spell, curves ...Curve) template.HTML {
 // the tail up to p99.9. It is empty when none has buckets.
 func Cumulative(spell Spell, curves ...Curve) template.HTML {
 	const nines, steps = 3, 90
-	all, names, x := spread(curves, 42, 0.999)
+	all, names, x := spread(curves, 50, 0.999)
 	if all == nil {
 		return ""
 	}

@@ -118,6 +118,9 @@ type Difference struct{ What, Base, New string }
 // Results judges next against base. It returns an error for results that are
 // unlike in a way that options does not allow.
 func Results(base, next *result.Result, options Options) (*Comparison, error) {
+	if err := checkSize(base, next); err != nil {
+		return nil, err
+	}
 	names, err := chosen(base, next, options.Workloads)
 	if err != nil {
 		return nil, err

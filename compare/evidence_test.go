@@ -2,6 +2,7 @@ package compare_test
 
 import (
 	"flag"
+	"fmt"
 	"math"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -87,6 +88,13 @@ var _ = It("lists other differences", func() {
 	Expect(judged(twoLoops(), next).Differences).To(Equal([]compare.Difference{
 		{What: "kernel", Base: "6.1.0", New: "6.12.0"}, {What: "kvm_amd.npt", New: "N"},
 	}))
+})
+
+var _ = It("refuses a small result that would take a huge amount of memory", func() {
+	r := rt.Result(wall, rt.Workload("w", 2000, func(i int) result.Boot {
+		return rt.Boot(1, 1, rt.Exits{Reason: fmt.Sprint(i), Count: 1, Cost: 1})
+	}))
+	Expect(compare.Results(r, r, compare.Options{})).Error().To(MatchError(ContainSubstring("too large to compare")))
 })
 
 var anyBoot = rapid.Custom(func(t *rapid.T) result.Boot {

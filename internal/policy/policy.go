@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -62,6 +63,7 @@ func Read(path string) (*Policy, error) {
 
 // Parse is Read for text, which errors call name.
 func Parse(name string, data []byte) (*Policy, error) {
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")) // As text copied from a web page has.
 	p, file, err := yamlfile.Parse[Policy](name, data)
 	if err != nil {
 		return nil, err

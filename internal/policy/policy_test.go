@@ -56,6 +56,12 @@ var _ = Describe("the stored sample of version 1", func() {
 	})
 })
 
+var _ = It("reads no-break spaces as spaces", func() {
+	p, err := policy.Parse("p.yaml", []byte("rules:\n\u00a0\u00a0- threshold:\u00a07\u00a0%"))
+	Expect(err).NotTo(HaveOccurred())
+	Expect(p.For(id("w", "r", "p99")).Threshold).To(Equal(0.07))
+})
+
 var _ = DescribeTable("a mistake gets its line and cause",
 	func(text, cause string) {
 		_, err := policy.Parse("p.yaml", []byte("# policy\n"+text))

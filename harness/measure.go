@@ -49,6 +49,7 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 		}
 	}
 	trace := func(options tracer.Options) (boot.Observer, error) {
+		options.Method = origin.Capture // All boots of a run must share one.
 		capture, err := tracer.Start(options)
 		if err == nil {
 			origin.Capture = capture.Method()

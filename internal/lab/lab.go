@@ -63,6 +63,9 @@ type Config struct {
 	Silence time.Duration
 }
 
+// ErrUnfit means that a kernel was built without an option that the lab needs.
+var ErrUnfit = errors.New("cannot be a lab host")
+
 // StatusError is a command's exit status other than 0.
 type StatusError int
 
@@ -87,8 +90,8 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	if lacking := host.Lacks(slices.Concat(commonOptions, c.Arch.KernelOptions)); len(lacking) > 0 {
-		return fmt.Errorf("the kernel %s cannot be a lab host: it lacks %s; enable that and build it again",
-			cmp.Or(c.Kernel, c.Arch.KernelPackage), strings.Join(lacking, ", "))
+		return fmt.Errorf("the kernel %s %w: it lacks %s; enable that and build it again (\"kvmbench bisect --print-config\" gives a configuration that works)",
+			cmp.Or(c.Kernel, c.Arch.KernelPackage), ErrUnfit, strings.Join(lacking, ", "))
 	}
 	argv, err := c.emulator(ctx)
 	if err != nil {

@@ -1,9 +1,70 @@
 // Package cause holds the commands that find the cause of a regression.
 package cause
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/progress"
+	"github.com/kvmbench/kvmbench/internal/runflags"
+	"github.com/kvmbench/kvmbench/internal/sides"
+)
 
 // Commands returns the group's commands.
 func Commands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{abCommand(), bisectCommand(), explainCommand()}
+}
+
+// pairFlags are the flags of a command that measures two configurations.
+type pairFlags struct {
+	both         harness.Options
+	own          [2]string
+	format, file string
+	all          bool
+}
+
+func (p *pairFlags) register(cmd *cobra.Command, formats []string) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	for i, name := range sides.Names {
+		f.StringVar(&p.own[i], name, "", "the `FLAGS` of \"kvmbench run\" for the "+name+" side alone")
+	}
+	f.StringVar(&p.format, "format", "text", fmt.Sprintf("output `FORMAT`, one of %v", formats))
+	f.StringVarP(&p.file, "output", "o", "", "write to `FILE` instead of standard output")
+	f.BoolVar(&p.all, "all", false, "list everything, not only what changed most")
+	runflags.Register(f, &p.both)
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// place returns the two configurations, ready to measure.
+func (p *pairFlags) place(cmd *cobra.Command) (*sides.Pair, error) {
+	if !cmd.Flags().Changed("base") && !cmd.Flags().Changed("new") {
+		return nil, errors.New("say how the sides differ, as in --new='--kernel ~/linux'; --new='' measures one configuration twice")
+	}
+	if p.file != "" {
+		if err := atomicfile.Check(p.file); err != nil {
+			return nil, err
+		}
+	}
+	pair := &sides.Pair{Progress: progress.New(cmd.ErrOrStderr())}
+	for i, text := range p.own {
+		own, err := sides.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("--%s: %w", sides.Names[i], err)
+		}
+		pair.Sides[i] = sides.Over(p.both, own)
+	}
+	return pair, pair.Place(cmd.Context())
+}
+
+func (p *pairFlags) print(cmd *cobra.Command, write func(io.Writer) error) error {
+	if p.file != "" {
+		return atomicfile.Write(p.file, write)
+	}
+	return write(cmd.OutOrStdout())
 }

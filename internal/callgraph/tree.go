@@ -1,0 +1,183 @@
+// Package callgraph profiles a VMM's threads with the kernel's function-graph
+// tracer, and takes the tracer's own cost out.
+//
+// The time between two consecutive events of a thread belongs to the function
+// that was running. Such a span is known by its call path and by the calls on
+// either side of it, so each repeat of it runs much the same instructions, and
+// its typical length can be told from the odd slow one.
+package callgraph
+
+import (
+	"maps"
+	"slices"
+)
+
+const (
+	// maxDepth is above the kernel's own limit on nested traced calls.
+	maxDepth = 256
+	// maxSpans bounds memory. A Linux boot has about a tenth as many.
+	maxSpans = 1 << 20
+)
+
+// event is a function's entry or return.
+type event struct {
+	time, function uint64
+	thread         uint32
+	cpu, depth     int
+	returns        bool
+	// turned marks the first event of a buffer page, which costs the tracer more.
+	turned bool
+}
+
+// node is a function on one call path. The root is all that is not traced.
+type node struct {
+	function uint64
+	parent   *node
+	children map[uint64]*node
+	calls    uint64
+	spans    map[bounds]*span
+}
+
+// bounds are the calls before and after a span. Nil is the function's own
+// entry or return.
+type bounds struct{ after, before *node }
+
+type span struct {
+	count uint64
+	// lengths counts the repeats by their length, and turned counts apart those
+	// in which the tracer turned a page.
+	lengths, turned map[uint64]uint64
+}
+
+// thread is where a thread is in the tree.
+type thread struct {
+	at *node
+	// after is the call that last returned to at.
+	after *node
+	// depths has the kernel's depth for each call from the root to at.
+	depths []int
+	last   event
+}
+
+// tree gathers events, which must come in order of time.
+type tree struct {
+	root    node
+	threads map[uint32]*thread
+	// running is the thread of each CPU's last event.
+	running map[int]uint32
+	spans   int
+}
+
+func newTree() *tree { return &tree{threads: map[uint32]*thread{}, running: map[int]uint32{}} }
+
+// full reports whether the tree has stopped growing, and so is not whole.
+func (t *tree) full() bool { return t.spans >= maxSpans }
+
+// clear forgets the counts and keeps each thread's place.
+func (t *tree) clear() {
+	t.root.walk(func(n *node) { n.calls, n.spans = 0, nil })
+	t.spans = 0
+	clear(t.running)
+}
+
+func (n *node) walk(visit func(*node)) {
+	visit(n)
+	for _, function := range slices.Sorted(maps.Keys(n.children)) {
+		n.children[function].walk(visit)
+	}
+}
+
+func (t *tree) add(e event) {
+	if t.full() {
+		return
+	}
+	th := t.threads[e.thread]
+	if th == nil {
+		th = &thread{at: &t.root}
+		t.threads[e.thread] = th
+	}
+	// A thread's time is its own only if no other ran on its CPU meanwhile.
+	running, known := t.running[e.cpu]
+	timed := known && running == e.thread && th.last.cpu == e.cpu && e.time >= th.last.time
+	if !known || running != e.thread {
+		t.running[e.cpu] = e.thread
+	}
+	// A call at this depth or deeper whose return never came has ended.
+	for top := len(th.depths) - 1; top >= 0; top-- {
+		if th.depths[top] < e.depth || e.returns && th.depths[top] == e.depth && th.at.function == e.function {
+			break
+		}
+		th.leave()
+		timed = false
+	}
+	switch {
+	case !e.returns && len(th.depths) < maxDepth:
+		child := th.at.child(e.function)
+		if child.calls++; timed {
+			t.record(th, child, e)
+		}
+		th.at, th.after, th.depths = child, nil, append(th.depths, e.depth)
+	case e.returns && len(th.depths) > 0 && th.depths[len(th.depths)-1] == e.depth:
+		if timed {
+			t.record(th, nil, e)
+		}
+		th.leave()
+	}
+	th.last = e
+}
+
+func (th *thread) leave() {
+	th.at, th.after, th.depths = th.at.parent, th.at, th.depths[:len(th.depths)-1]
+}
+
+func (n *node) child(function uint64) *node {
+	child := n.children[function]
+	if child == nil {
+		if n.children == nil {
+			n.children = map[uint64]*node{}
+		}
+		child = &node{function: function, parent: n}
+		n.children[function] = child
+	}
+	return child
+}
+
+// record adds the span that e ends.
+func (t *tree) record(th *thread, before *node, e event) {
+	n, key := th.at, bounds{th.after, before}
+	s := n.spans[key]
+	if s == nil {
+		if n.spans == nil {
+			n.spans = map[bounds]*span{}
+		}
+		s = &span{lengths: map[uint64]uint64{}, turned: map[uint64]uint64{}}
+		n.spans[key] = s
+		t.spans++
+	}
+	s.count++
+	if e.turned || th.last.turned {
+		s.turned[e.time-th.last.time]++
+	} else {
+		s.lengths[e.time-th.last.time]++
+	}
+}
+
+// typical returns the span's mean length without a share of the repeats at
+// each end.
+func (s *span) typical(trim float64) float64 {
+	lengths := s.lengths
+	if len(lengths) == 0 {
+		lengths = s.turned
+	}
+	var total, seen, sum float64
+	for _, count := range lengths {
+		total += float64(count)
+	}
+	from, to := trim*total, (1-trim)*total
+	for _, length := range slices.Sorted(maps.Keys(lengths)) {
+		next := seen + float64(lengths[length])
+		sum += float64(length) * max(0, min(next, to)-max(seen, from))
+		seen = next
+	}
+	return sum / (to - from)
+}

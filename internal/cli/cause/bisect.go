@@ -1,0 +1,207 @@
+package cause
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/internal/bisect"
+	"github.com/kvmbench/kvmbench/internal/exit"
+	"github.com/kvmbench/kvmbench/internal/kconfig"
+	"github.com/kvmbench/kvmbench/internal/machine"
+	"github.com/kvmbench/kvmbench/internal/plain"
+	"github.com/kvmbench/kvmbench/internal/progress"
+	"github.com/kvmbench/kvmbench/internal/runflags"
+	"github.com/kvmbench/kvmbench/internal/sides"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+type bisectFlags struct {
+	good, bad, build, vary, policy, config string
+	cut                                    float64
+	fresh                                  bool
+	judging                                compare.Options
+	run                                    harness.Options
+}
+
+func bisectCommand() *cobra.Command {
+	var b bisectFlags
+	cmd := &cobra.Command{
+		Use:   "bisect [VERSION]...",
+		Short: "Find the first bad commit, kernel or QEMU",
+		Long: `Find the first version that is nearer to a bad result than to a good one, measuring
+only the workloads that regressed. Flags of "kvmbench run" go on top of those that
+the bad result was measured with.
+
+With no VERSION it is the command for "git bisect run": it runs --build, measures
+the --kernel, --qemu, --guest-kernel or --setup that the tree makes, and exits with
+0 for good, 1 for bad or 125 for skip. An error stops git, with 128.
+
+Given VERSIONs, oldest first, it searches them by itself. Without --good and --bad
+it measures the first and the last. Measurements are cached, so the same command
+resumes. It exits with 0 when it names the first bad version, and 3 when it cannot.`,
+		Example: `  kvmbench bisect --print-config > ../lab.config
+  git bisect run kvmbench bisect --good ../good.json --bad ../bad.json --kernel . \
+    --build 'make KCONFIG_ALLCONFIG=../lab.config allnoconfig && make -j8'
+  kvmbench bisect --workload hypercall debs/linux-image-6.{1..12}.deb
+  kvmbench bisect --workload pio-user --vary qemu /opt/qemu-{7,8,9,10}/bin/qemu-system-x86_64`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An architecture after --lab or --print-config is that flag's value.
+			args = slices.DeleteFunc(args, func(word string) bool {
+				_, err := machine.Find(word)
+				for _, value := range []*string{&b.config, &b.run.Lab} {
+					if err == nil && *value != "" {
+						*value = word
+						return true
+					}
+				}
+				return false
+			})
+			if b.config != "" {
+				return printConfig(cmd.OutOrStdout(), b.config)
+			}
+			if len(args) > 0 {
+				return b.list(cmd, args)
+			}
+			return stopGit(cmd, b.step(cmd))
+		},
+	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return stopGit(cmd, cmd.Root().FlagErrorFunc()(cmd, err)) })
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&b.good, "good", "", "the `RESULT` of a good version")
+	f.StringVar(&b.bad, "bad", "", "the `RESULT` of a bad version")
+	f.StringVar(&b.build, "build", "", "git: the shell `COMMAND` that builds the tree; if it fails, the commit is skipped")
+	f.StringVar(&b.vary, "vary", "kernel", "list: the `FLAG` that the versions are for: kernel, qemu, guest-kernel or setup")
+	f.BoolVar(&b.fresh, "fresh", false, "list: measure again what the cache has")
+	f.StringSliceVar(&b.judging.Workloads, "workload", nil, "look only at the workloads with these `NAMES`")
+	f.Float64Var(&b.cut, "cut", 0.5, "a version is bad from this `FRACTION` of the way from good to bad")
+	f.StringVar(&b.policy, "policy", "", "decide what regressed by the YAML `FILE`")
+	f.StringVar(&b.config, "print-config", "", "print the options of a small kernel that boots in the lab of `ARCH`")
+	f.Lookup("print-config").NoOptDefVal = runtime.GOARCH
+	runflags.Register(f, &b.run)
+	f.Lookup("boots").Usage = "boot each workload `N` times (default as for run, but 1 where that is enough)"
+	return cmd
+}
+
+func printConfig(w io.Writer, name string) error {
+	arch, err := machine.Find(name)
+	if err != nil {
+		return err
+	}
+	text, err := kconfig.Fragment(arch)
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	return err
+}
+
+// stopGit makes an error end a git bisection, which would take the usual exit
+// status for "bad" and go on to blame the wrong commit.
+func stopGit(cmd *cobra.Command, err error) error {
+	if err == nil || errors.As(err, new(exit.Status)) || !bisect.InGitBisect() {
+		return err
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "kvmbench:", plain.Lines(err.Error()))
+	return bisect.GitStop
+}
+
+// open checks the flags. With --good and --bad it aims the session, and returns
+// the options that each was measured with.
+func (b *bisectFlags) open(cmd *cobra.Command) (s *bisect.Session, measured [2]harness.Options, err error) {
+	if !(b.cut > 0 && b.cut < 1) {
+		return nil, measured, errors.New("--cut must be between 0 and 1, such as 0.25")
+	}
+	if b.judging.Policy, err = readPolicy(b.policy); err != nil {
+		return nil, measured, err
+	}
+	s = &bisect.Session{Options: b.run, Progress: progress.New(cmd.ErrOrStderr()), Run: harness.Run, Fresh: b.fresh}
+	if b.good == "" && b.bad == "" {
+		s.Options.Workloads = b.judging.Workloads
+		return s, measured, nil
+	}
+	var ends [2]*result.Result
+	for i, path := range []string{b.good, b.bad} {
+		if path == "" {
+			return nil, measured, errors.New("give both --good and --bad")
+		}
+		if ends[i], err = result.ReadFile(path); err != nil {
+			return nil, measured, err
+		}
+		if measured[i], err = runflags.Parse(ends[i].Origin.Flags); err != nil {
+			return nil, measured, fmt.Errorf("the flags kept in %s: %w", path, err)
+		}
+	}
+	s.Options = sides.Over(measured[1], b.run)
+	// Words for QEMU cannot be given twice, so the user's replace the result's.
+	if len(b.run.QEMUArgs) > 0 {
+		s.Options.QEMUArgs = b.run.QEMUArgs
+	}
+	return s, measured, s.Aim(ends[0], ends[1], b.judging, b.cut)
+}
+
+func (b *bisectFlags) step(cmd *cobra.Command) error {
+	if b.good == "" && b.bad == "" {
+		return errors.New(`give --good and --bad, two results of "kvmbench run", or a list of versions; see "kvmbench bisect --help"`)
+	}
+	s, measured, err := b.open(cmd)
+	if err != nil {
+		return err
+	}
+	// Measuring what no commit changes would call them all bad.
+	if !slices.ContainsFunc(bisect.Subjects, func(subject bisect.Subject) bool {
+		good, bad := *subject.Value(&measured[0]), *subject.Value(&measured[1])
+		_, err := os.Stat(bad)
+		return *subject.Value(&b.run) != "" || good == bad && err == nil
+	}) {
+		return errors.New("say what the tree makes, with --kernel, --qemu, --guest-kernel or --setup, as in --kernel .")
+	}
+	found, err := s.Step(cmd.Context(), b.build, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", found.Answer, plain.Line(found.Why)); err != nil {
+		return err
+	}
+	if found.Partial {
+		s.Progress.Note(bisect.PartialAdvice)
+	}
+	return found.Answer.Status()
+}
+
+func (b *bisectFlags) list(cmd *cobra.Command, versions []string) error {
+	subject, err := bisect.FindSubject(b.vary)
+	switch {
+	case err != nil:
+		return err
+	case b.build != "" || len(versions) == 1:
+		return stopGit(cmd, fmt.Errorf("%q is taken for a version; give two or more, or none under git bisect run, and name workloads with --workload", versions[0]))
+	case *subject.Value(&b.run) != "":
+		return fmt.Errorf("the versions are values of --%s; leave that flag out, or name another with --vary", subject.Flag)
+	case slices.Contains(versions, ""):
+		return errors.New("a version is empty; check the list")
+	}
+	s, _, err := b.open(cmd)
+	l := bisect.List{Session: s, Subject: subject, Versions: versions, Out: cmd.OutOrStdout()}
+	if err == nil {
+		err = l.Prepare(cmd.Context())
+	}
+	if err == nil && b.good == "" {
+		b.judging.Workloads = nil // They may be files, and no others are measured.
+		err = l.AimAtEnds(cmd.Context(), b.judging, b.cut)
+	}
+	if errors.Is(err, bisect.ErrNoRegression) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "kvmbench:", plain.Lines(err.Error()))
+		return exit.Inconclusive
+	} else if err != nil {
+		return err
+	}
+	return l.Find(cmd.Context())
+}

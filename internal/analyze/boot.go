@@ -11,8 +11,10 @@ import (
 
 const maxWarnings = 32
 
-// Warn adds a caveat to the boot, once.
+// Warn adds a caveat to the boot, once. It is safe to call beside Add.
 func (e *Engine) Warn(text string) {
+	e.warning.Lock()
+	defer e.warning.Unlock()
 	if len(e.warnings) < maxWarnings && !slices.Contains(e.warnings, text) {
 		e.warnings = append(e.warnings, text)
 	}

@@ -3,6 +3,7 @@
 package analyze
 
 import (
+	"sync"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
@@ -49,6 +50,7 @@ type Engine struct {
 	sites siteTable
 	rows  int
 	tally
+	warning sync.Mutex
 }
 
 // tally is what Take starts afresh.

@@ -20,7 +20,7 @@ var _ = Describe("the sorter", func() {
 	It("pairs alike however events are spread over CPUs and rounds", func() {
 		rapid.Check(GinkgoT(), func(t *rapid.T) {
 			direct, sorted := analyze.New(analyze.Options{}), analyze.New(analyze.Options{})
-			sorter := analyze.NewSorter(sorted, 1<<10)
+			sorter := analyze.NewSorter(sorted, 1<<20)
 			cpus := make([][]arch.Event, rapid.IntRange(1, 5).Draw(t, "cpus"))
 			next := 0
 			readOne := func() {
@@ -64,12 +64,12 @@ var _ = Describe("the sorter", func() {
 
 	It("keeps the order of equal times, and holds no more than its limit", func() {
 		engine := analyze.New(analyze.Options{})
-		sorter := analyze.NewSorter(engine, 16)
-		for i := range uint64(100) {
+		sorter := analyze.NewSorter(engine, 1<<14)
+		for i := range uint64(20_000) {
 			add(sorter, exit(i, cpuid), entry(i+1))
 		}
-		Expect(engine.Exits()).To(BeNumerically(">", 80))
+		Expect(engine.Exits()).To(BeNumerically(">", 9000))
 		sorter.Flush()
-		Expect(rows(engine.Finish())).To(ConsistOf("vmexit cpuid 100 100"))
+		Expect(rows(engine.Finish())).To(ConsistOf("vmexit cpuid 20000 20000"))
 	})
 })

@@ -100,7 +100,7 @@ func conclude(in *source.Input, options *analyze.Options) (Trace, error) {
 	boot := in.Engine.Finish()
 	boot.Rows = append(boot.Rows, in.Rows...)
 	if len(boot.Rows) == 0 {
-		return Trace{}, errors.New(strings.Join(append([]string{whyEmpty(in, options, exits)}, boot.Warnings...), "; "))
+		return Trace{}, errors.New(strings.Join(append([]string{whyEmpty(in, options, exits, boot.Losses.Lost)}, boot.Warnings...), "; "))
 	}
 	origin := in.Origin
 	origin.Tool, origin.Clock = version.String(), cmp.Or(origin.Clock, result.ClockWall)
@@ -110,10 +110,12 @@ func conclude(in *source.Input, options *analyze.Options) (Trace, error) {
 	return Trace{Result: &result.Result{Origin: origin, Workloads: []result.Workload{{Name: Workload, Boots: []result.Boot{boot}}}}}, nil
 }
 
-func whyEmpty(in *source.Input, options *analyze.Options, exits uint64) string {
+func whyEmpty(in *source.Input, options *analyze.Options, exits, lost uint64) string {
 	switch {
 	case exits > 0 && (len(options.PIDs) > 0 || len(options.VCPUs) > 0 || options.Start != 0 || options.End != 0):
 		return fmt.Sprintf("none of its %s exits is of the chosen process, vCPU and time; leave out the filters to see what it holds", table.Count(exits))
+	case exits > 0 && lost > 0:
+		return fmt.Sprintf("none of its %s exits can be timed, since %s events around them were lost; record with a larger buffer", table.Count(exits), table.Count(lost))
 	case exits > 0:
 		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed; record the entry tracepoint too", table.Count(exits))
 	}

@@ -138,11 +138,6 @@ func (a *attr) describe() string {
 	return fmt.Sprintf("perf event %d:%#x", a.kind, a.config)
 }
 
-func (r *reader) useFormats(formats []tracefmt.Format) {
-	r.decoder = tracefmt.NewDecoder(r.order, formats)
-	r.in.Engine.Arch = r.decoder.Arch
-}
-
 const formatsFix = "on the machine that recorded it, before that reboots, run: cat /sys/kernel/tracing/events/kvm*/*/format > formats.txt, and give that file with --formats"
 
 var errOtherFormats = errors.New("the recording has no event formats, as when perf is killed, and those at hand are not the ones that it was made with; " + formatsFix)
@@ -169,7 +164,7 @@ func (r *reader) borrowFormats() error {
 	recorded := slices.DeleteFunc(slices.Clone(formats), func(format tracefmt.Format) bool {
 		return !slices.ContainsFunc(r.attrs, func(a *attr) bool { return a.kind == typeTracepoint && a.config == uint64(format.ID) })
 	})
-	if r.useFormats(recorded); r.decoder.Arch == nil {
+	if r.decoder = tracefmt.NewDecoder(r.order, recorded); r.decoder.Arch == nil {
 		return errOtherFormats
 	}
 	if r.in.Formats == nil {

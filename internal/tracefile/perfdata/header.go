@@ -60,8 +60,9 @@ func Read(in *source.Input) error {
 	if len(in.Parts) > 0 {
 		held = maxHeldFolder
 	}
-	r := &reader{in: in, order: tracefmt.Order{Big: head[0] == '2'}, sorter: analyze.NewSorter(in.Engine, held),
+	r := &reader{in: in, order: tracefmt.Order{Big: head[0] == '2'}, sorter: analyze.NewFileSorter(in.Engine, held),
 		byID: map[uint64]*attr{}, names: map[int32]string{}}
+	defer r.sorter.Flush()
 	in.Origin.Capture = "perf_event"
 	if r.order.U64(head[8:]) == pipeHeaderSize {
 		_, _ = in.Stream.Discard(pipeHeaderSize) // They have been peeked at.
@@ -142,7 +143,7 @@ func (r *reader) readFeature(feature uint64, s *tracefmt.Scanner) {
 		var m tracefmt.Metadata
 		m.ReadStart(s)
 		if m.ReadFormats(s); s.Err == nil {
-			r.useFormats(m.Formats)
+			r.decoder = tracefmt.NewDecoder(r.order, m.Formats)
 		}
 	case featureHostname:
 		origin.Host = text()

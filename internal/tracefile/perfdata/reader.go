@@ -139,6 +139,7 @@ func (r *reader) finish() {
 		r.in.Saw(a.describe(), a.samples)
 	}
 	if r.decoder != nil {
+		engine.Arch = cmp.Or(r.decoder.Arch, engine.Arch)
 		r.decoder.Seen(r.in.Saw)
 		if r.sizes == nil {
 			r.damaged += r.decoder.Damaged

@@ -80,7 +80,8 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 		flags = arch.Untimed
 		f.Engine.Warn(fmt.Sprintf("the %s clock does not count nanoseconds, so exits are counted but not timed; record with -C mono or --tsc2nsec", b.clock))
 	}
-	sorter := analyze.NewSorter(f.Engine, maxHeld)
+	sorter := analyze.NewFileSorter(f.Engine, maxHeld)
+	defer sorter.Flush()
 	var cpus []*cpu
 	for _, e := range b.cpus {
 		c := &cpu{data: f.section(e)}
@@ -92,12 +93,10 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 		}
 		cpus = append(cpus, c)
 	}
-	for pages := 1; len(cpus) > 0; pages++ {
+	for len(cpus) > 0 {
 		c := slices.MinFunc(cpus, func(a, b *cpu) int { return cmp.Compare(a.now, b.now) })
-		if pages%(16*len(b.cpus)) == 0 {
-			if sorter.Until(c.now); f.Context.Err() != nil {
-				return f.Context.Err()
-			}
+		if sorter.Until(c.now); f.Context.Err() != nil {
+			return f.Context.Err()
 		}
 		data, err := f.nextPage(c, b)
 		if data == nil {
@@ -125,7 +124,6 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 			sorter.Gap(0, c.now, 0)
 		}
 	}
-	sorter.Flush()
 	return nil
 }
 

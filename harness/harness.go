@@ -78,10 +78,7 @@ func Run(ctx context.Context, o Options) (*result.Result, error) {
 	}
 	c := newCollector(s, o)
 	err = measure.Run(ctx, s, job{Specs: s.Specs, Boots: c.boots, QEMU: s.QEMUToAsk(), Console: o.Console != nil}, c.take)
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	err = errors.Join(append(c.failures, err)...)
+	err = errors.Join(append(c.failures, cmp.Or(ctx.Err(), err))...)
 	s.Close(err != nil && ctx.Err() == nil)
 	if c.finished == 0 {
 		return nil, err

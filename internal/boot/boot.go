@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/catalog"
@@ -32,6 +33,23 @@ type Observe func(tracer.Options) (Observer, error)
 // operations under observe. The console goes to log, if that is set. No process
 // outlives the call.
 func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
+	var warnings []string
+	for try := 0; ; try++ {
+		b, err := runOnce(ctx, s, observe, log)
+		if try == s.Retries || !errors.Is(err, errGuest) {
+			b.Warnings = append(b.Warnings, warnings...)
+			return b, err
+		}
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		cause, _, _ = strings.Cut(cause, ";")
+		warnings = append(warnings, "a boot was repeated, as the emulator sometimes breaks one: "+cause)
+	}
+}
+
+// errGuest is wrapped by failures of the guest itself, and not of its VMM.
+var errGuest = errors.New("the guest")
+
+func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	r := &run{Spec: s, observe: observe, stage: "it was starting"}
@@ -217,6 +235,9 @@ func (r *run) open(afresh bool) (err error) {
 	if afresh {
 		_, err = r.observer.Take()
 	}
+	if r.Favour {
+		err = errors.Join(err, qemu.Favour(r.vcpus))
+	}
 	r.opened, r.cpuUsed = time.Now(), r.vm.CPUTime()
 	return err
 }
@@ -230,6 +251,9 @@ func (r *run) close() error {
 	b.Rows, b.Losses, b.Warnings = result.Merge(seen.Rows), seen.Losses, append(b.Warnings, seen.Warnings...)
 	if r.Kind == catalog.Bare {
 		b.Window = seen.Window
+	} else {
+		// The console cuts the window, at a moment when any vCPU may be in an exit.
+		b.Losses.Unfinished -= min(b.Losses.Unfinished, uint64(len(r.vcpus)))
 	}
 	return err
 }
@@ -240,11 +264,11 @@ func (r *run) explain(err error) error {
 	case errors.Is(err, context.DeadlineExceeded) && r.vm.Stopped():
 		return fmt.Errorf("the VMM was stopped by a signal while %s", r.stage)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the guest hung: %v passed while %s; if it is only slow, raise --timeout", r.Timeout, r.stage)
+		return fmt.Errorf("%w hung: %v passed while %s; if it is only slow, raise --timeout", errGuest, r.Timeout, r.stage)
 	case !errors.Is(err, qemu.ErrGone):
 		return err
 	case r.vm.State().Success():
-		return fmt.Errorf("the guest shut down or reset itself, as after a panic or triple fault, while %s", r.stage)
+		return fmt.Errorf("%w shut down or reset itself, as after a panic or triple fault, while %s", errGuest, r.stage)
 	}
 	return fmt.Errorf("the VMM died (%s) while %s", r.vm.State(), r.stage)
 }

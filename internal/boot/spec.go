@@ -42,6 +42,11 @@ type Spec struct {
 	// Start and End are the console texts that bound a user's guest's window.
 	Start, End string
 	Timeout    time.Duration
+	// Favour keeps the host's other threads off the CPU during the window. A lab
+	// has only one, and each turn that they took would count as an exit's time.
+	Favour bool
+	// Retries is how often to repeat a boot that the emulator may have broken.
+	Retries int
 }
 
 // Planner turns workloads into Specs for one host.
@@ -65,6 +70,7 @@ type Planner struct {
 func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	variant := w.On[p.Arch.Name]
 	s := Spec{Name: w.Name, Kind: w.Kind, Memory: w.Memory, Ops: uint64(w.Ops), Exits: variant.Exits, Timeout: p.timeout(w)}
+	s.Favour = p.Lab && w.Kind != catalog.Own
 	if !p.Lab && !w.FixedOps {
 		s.Ops *= 10
 	}
@@ -72,6 +78,11 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 		[]string{"-smp", fmt.Sprint(w.VCPUs), "-m", fmt.Sprint(w.Memory)})
 	if w.SmallPages {
 		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,size=%dM", w.Memory), "-M", "memory-backend=ram")
+	}
+	if p.Lab && p.Arch.Fragile != nil && w.Kind != catalog.Bare {
+		// With room for a second vCPU, Linux halts on a deadlocked spinlock and
+		// does not spin, so a hang times out at once.
+		s.Argv, s.Retries = slices.Concat(s.Argv, p.Arch.Fragile, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 2
 	}
 	var err error
 	switch w.Kind {

@@ -28,7 +28,7 @@ func bareMetal() []*Workload {
 	loop := Definition{Kind: Bare, Loop: true, Ops: 20, VCPUs: 1, Memory: 256}
 	mixed, pair, faults := loop, loop, loop
 	mixed.Loop = false
-	pair.Loop, pair.VCPUs = false, 2
+	pair.Loop, pair.Ops, pair.VCPUs = false, 10, 2
 	faults.FixedOps, faults.SmallPages = true, true
 
 	return []*Workload{{
@@ -130,7 +130,7 @@ func bareMetal() []*Workload {
 		Measures: "an interrupt to oneself, acknowledged",
 		Catches:  "slower interrupt injection or end of interrupt",
 		On: map[string]Variant{
-			"amd64":   causes(optional(exactly(1, msr, "0x830:W")), optional(exactly(1, msr, "0x80b:W"))),
+			"amd64":   causes(optional(exactly(1, msr, "0x830:W"))),
 			"arm64":   causes(exactly(1, vmexit, "SYS64")),
 			"ppc64le": causes(exactly(2, hcall, "H_IPI"), exactly(1, hcall, "H_XIRR"), exactly(1, hcall, "H_EOI")),
 		},

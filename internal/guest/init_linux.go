@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -33,6 +34,18 @@ func init() {
 	}
 }
 
+// quieten keeps all but the operations from causing exits. It puts off the timers
+// of the Go runtime's threads, and waits for the work that follows a boot.
+func quieten() error {
+	threads, err := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		if thread.Name() != "1" {
+			err = errors.Join(err, os.WriteFile("/proc/"+thread.Name()+"/timerslack_ns", fmt.Append(nil, int64(time.Hour)), 0))
+		}
+	}
+	return errors.Join(err, unix.Nanosleep(&unix.Timespec{Sec: 2}, nil))
+}
+
 func serve(workload string) error {
 	prepare, ok := operations[workload]
 	if !ok { // The boot itself is the operation.
@@ -49,6 +62,9 @@ func serve(workload string) error {
 	}
 	operation, err := prepare()
 	if err != nil {
+		return err
+	}
+	if err := quieten(); err != nil {
 		return err
 	}
 	repeat := func(n int) (done int) {

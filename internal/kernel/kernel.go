@@ -110,7 +110,7 @@ func installed(image string, arch machine.Arch) (*Kernel, error) {
 			}
 		}
 	}
-	return k, k.checkImage(arch)
+	return k.checked(arch)
 }
 
 var imageName = regexp.MustCompile(`^(?:vmlinu[xz]|Image)-(\d.*)$`)
@@ -122,15 +122,15 @@ func built(tree string, arch machine.Arch) (*Kernel, error) {
 	}
 	release, _ := os.ReadFile(filepath.Join(tree, "include/config/kernel.release")) // Optional.
 	k.Release = strings.TrimSpace(string(release))
-	return k, k.checkImage(arch)
+	return k.checked(arch)
 }
 
-// checkImage refuses an image that is plainly of another architecture, which
+// checked refuses an image that is plainly of another architecture, which
 // would otherwise hang without a word.
-func (k *Kernel) checkImage(arch machine.Arch) error {
+func (k *Kernel) checked(arch machine.Arch) (*Kernel, error) {
 	f, err := os.Open(k.Image)
 	if err != nil {
-		return fmt.Errorf("cannot read the kernel: %w", err)
+		return nil, fmt.Errorf("cannot read the kernel: %w", err)
 	}
 	defer f.Close()
 	head := make([]byte, 0x206)
@@ -150,11 +150,11 @@ func (k *Kernel) checkImage(arch machine.Arch) error {
 	}
 	switch found {
 	case arch.Name:
-		return nil
+		return k, nil
 	case "":
-		return fmt.Errorf("%s is not a kernel image; name a Debian package, a .deb, a build tree or an installed kernel", k.Image)
+		return nil, fmt.Errorf("%s is not a kernel image; name a Debian package, a .deb, a build tree or an installed kernel", k.Image)
 	}
-	return fmt.Errorf("%s is a kernel for %s, not %s; name another, or use --lab=%[2]s", k.Image, found, arch.Name)
+	return nil, fmt.Errorf("%s is a kernel for %s, not %s; name another, or use --lab=%[2]s", k.Image, found, arch.Name)
 }
 
 // Lacks returns those of the options, given without CONFIG_, that the kernel

@@ -67,6 +67,9 @@ func prepare(moduleParams []string) error {
 	_ = unix.Mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, "")
 	_ = unix.Mount("debugfs", "/sys/kernel/debug", "debugfs", 0, "")
 	_ = os.WriteFile("/proc/sys/kernel/printk", []byte("1"), 0)
+	// Throttle a real-time vCPU only when it has spun for ten seconds.
+	_ = os.WriteFile("/proc/sys/kernel/sched_rt_period_us", []byte("10000000"), 0)
+	_ = os.WriteFile("/proc/sys/kernel/sched_rt_runtime_us", []byte("9900000"), 0)
 	_ = exec.Command("busybox", "--install", "-s", "/usr/bin").Run()
 	// POWER's lightest idle state spins, which is slow to emulate.
 	if name, _ := os.ReadFile(firstIdleState + "name"); string(name) == "snooze\n" {

@@ -43,6 +43,9 @@ type Arch struct {
 	Bare []string
 	// Linux is added for a guest started with -kernel.
 	Linux []string
+	// Fragile is set where the emulator can break a Linux guest in the lab. It is
+	// the arguments that make that rare.
+	Fragile []string
 	// GuestCmdline keeps a stock Linux guest quick and repeatable.
 	GuestCmdline string
 	// From and Until are the exits that mark a bare-metal guest's window.
@@ -65,9 +68,13 @@ var All = []Arch{
 		Guest:          []string{"-M", "pc", "-cpu", "host"},
 		Bare:           []string{"-bios"},
 		Linux:          []string{"-bios", "qboot.rom"},
-		GuestCmdline:   "no_timer_check tsc=reliable noreplace-smp",
-		From:           result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
-		Until:          result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
+		// QEMU's emulated VMRUN delivers an injected interrupt a second time,
+		// masked or not, if a host timer expires before the guest's next exit.
+		// Without paravirtual EOI that exit comes at once.
+		Fragile:      []string{"-cpu", "host,kvm-pv-eoi=off"},
+		GuestCmdline: "no_timer_check tsc=reliable noreplace-smp",
+		From:         result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
+		Until:        result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
 	},
 	{
 		Name: "arm64", Debian: "arm64", ELF: elf.EM_AARCH64, Aliases: []string{"aarch64"},

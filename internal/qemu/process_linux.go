@@ -1,6 +1,7 @@
 package qemu
 
 import (
+	"fmt"
 	"math/bits"
 	"syscall"
 	"time"
@@ -32,6 +33,17 @@ func (p *Process) CPUTime() time.Duration {
 		}
 	}
 	return total
+}
+
+// Favour makes the vCPUs real-time threads, which nothing else interrupts until
+// they halt. Their guest must not be waiting for the host by spinning.
+func Favour(vcpus []VCPU) error {
+	for _, vcpu := range vcpus {
+		if err := unix.SchedSetAttr(vcpu.Thread, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0); err != nil {
+			return fmt.Errorf("cannot raise a vCPU's priority: %w", err)
+		}
+	}
+	return nil
 }
 
 // Pin gives each vCPU a host CPU of its own, from the highest down, since

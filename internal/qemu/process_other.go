@@ -13,5 +13,8 @@ func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: tr
 // CPUTime is known only on Linux.
 func (p *Process) CPUTime() time.Duration { return 0 }
 
+// Favour works only on Linux.
+func Favour([]VCPU) error { return errors.ErrUnsupported }
+
 // Pin works only on Linux.
 func Pin([]VCPU) error { return errors.ErrUnsupported }

@@ -72,6 +72,7 @@ func probe(ctx context.Context, arch machine.Arch, qemu, dir string) error {
 	if err != nil {
 		return err
 	}
+	spec.Favour = false
 	var cannotTrace error
 	b, err := boot.Run(ctx, spec, func(options tracer.Options) (boot.Observer, error) {
 		// The marks are exits too, so without them a silent KVM gives an empty

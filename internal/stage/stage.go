@@ -65,7 +65,7 @@ func Open(ctx context.Context, o Options) (*Stage, error) {
 	}
 	if err != nil {
 		s.Close(false)
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return s, nil
 }

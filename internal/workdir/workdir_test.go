@@ -1,0 +1,72 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("the cache", func() {
+	var fills atomic.Int32
+	BeforeEach(func() {
+		fills.Store(0)
+		GinkgoT().Setenv("KVMBENCH_CACHE", GinkgoT().TempDir())
+	})
+	get := func(refresh bool, failure error) (string, error) {
+		return Cached(context.Background(), "arch/entry", refresh, func(dir string) error {
+			fills.Add(1)
+			return errors.Join(os.WriteFile(filepath.Join(dir, "part"), []byte("whole"), 0o644), failure)
+		})
+	}
+
+	It("is filled once by runs that start together", func() {
+		var runs sync.WaitGroup
+		for range 4 {
+			runs.Go(func() {
+				defer GinkgoRecover()
+				Expect(get(false, nil)).To(BeADirectory())
+			})
+		}
+		runs.Wait()
+		Expect(fills.Load()).To(BeEquivalentTo(1))
+	})
+
+	It("is filled again after a failed fill, or when a file was cut short", func() {
+		Expect(get(false, errors.New("offline"))).Error().To(MatchError("offline"))
+		dir, err := get(false, nil)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(os.Truncate(filepath.Join(dir, "part"), 2)).To(Succeed())
+		Expect(get(false, nil)).To(Equal(dir))
+		Expect(os.ReadFile(filepath.Join(dir, "part"))).To(BeEquivalentTo("whole"))
+	})
+
+	It("keeps an entry whose refresh fails", func() {
+		Expect(get(false, nil)).Error().NotTo(HaveOccurred())
+		Expect(get(true, errors.New("offline"))).Error().To(HaveOccurred())
+		Expect(get(false, errors.New("offline"))).To(BeADirectory())
+	})
+})
+
+var _ = Describe("scratch folders", func() {
+	It("are removed by a later run only once their owner has gone", func() {
+		GinkgoT().Setenv("TMPDIR", GinkgoT().TempDir())
+		open := func() *Scratch {
+			s, err := NewScratch()
+			Expect(err).NotTo(HaveOccurred())
+			Expect(os.Chtimes(s.Dir, time.Time{}, time.Now().Add(-time.Hour))).To(Succeed())
+			return s
+		}
+		running, ended := open(), open()
+		ended.Leave()
+		open().Remove()
+		Expect(filepath.Glob(os.TempDir() + "/*")).To(ConsistOf(running.Dir))
+		running.Remove()
+	})
+})

@@ -1,9 +1,12 @@
 PREFIX ?= /usr/local
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+VERSION ?= $(shell scripts/version.sh)
 ARCHES := amd64 arm64 ppc64le
+ARCH ?= $(shell go env GOARCH)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kvmbench/kvmbench/internal/version.release=$(VERSION)'
+TOOLS := PATH="$(CURDIR)/bin/tools:$$PATH"
+ROOT := $(DESTDIR)$(PREFIX)
 
-.PHONY: run build cross test lint guests install clean
+.PHONY: run build cross share test lint guests install dist clean
 
 # The main job: measure the quick suite, and judge it against the baseline.
 run: build
@@ -17,3 +20,35 @@ build:
 # Each lab runs a kvmbench of its own architecture.
 cross:
 	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o lib/kvmbench/kvmbench-$$arch ./cmd/kvmbench || exit; done
+
+share:
+	go run ./internal/cli/manuals out/share
+
+test:
+	scripts/install-tools.sh test
+	$(TOOLS) scripts/check-guests.sh
+	$(TOOLS) go test ./... -tags kvm -timeout 30m
+
+lint:
+	scripts/install-tools.sh lint
+	go build ./...
+	go vet -tags kvm ./...
+	GOOS=darwin GOARCH=arm64 $(BUILD) -o /dev/null ./cmd/kvmbench
+	$(TOOLS) golangci-lint run
+	$(TOOLS) scripts/check-api.sh
+
+guests:
+	go generate ./internal/catalog
+
+install: cross share
+	mkdir -p "$(ROOT)/bin" "$(ROOT)/lib/kvmbench" "$(ROOT)/share/doc/kvmbench"
+	install -m 755 lib/kvmbench/kvmbench-$(ARCH) "$(ROOT)/bin/kvmbench"
+	install -m 755 $(addprefix lib/kvmbench/kvmbench-,$(filter-out $(ARCH),$(ARCHES))) "$(ROOT)/lib/kvmbench"
+	cp -R out/share "$(ROOT)"
+	cp -R README.md docs "$(ROOT)/share/doc/kvmbench"
+
+dist: cross share
+	for arch in $(ARCHES); do scripts/package.sh $$arch $(VERSION) || exit; done
+
+clean:
+	rm -rf bin lib out dist

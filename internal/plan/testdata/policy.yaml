@@ -1,0 +1,1 @@
+rules: [{workload: hypercall, threshold: 3%}]

@@ -1,0 +1,2 @@
+name: sleep
+command: [sleep, "1"]

@@ -1,0 +1,93 @@
+package qualify
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/internal/table"
+)
+
+// DryRun lists the cells that Run would take, and warns of those that could not
+// pass as things stand.
+func DryRun(o Options) (text string, warnings []string, err error) {
+	cells, err := o.Part.Of(o.Plan)
+	if err != nil {
+		return "", nil, err
+	}
+	warn := func(warning string) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	rows := [][]string{{"cell", "baseline", "features", "kvmbench run"}}
+	baselines := map[string]string{}
+	for _, cell := range cells {
+		if _, looked := baselines[cell.Baseline]; !looked {
+			baselines[cell.Baseline] = cell.Baseline
+			if _, err := baselineOf(o.Plan, cell); errors.Is(err, errNoBaseline) {
+				baselines[cell.Baseline] += " (missing)"
+				warn(fmt.Sprintf("Some baselines are missing from %s. Their cells cannot pass; --save-baselines makes them.", o.Plan.Baselines))
+			} else if err != nil {
+				warn(err.Error())
+			}
+		}
+		for _, path := range []string{cell.Run.Kernel, cell.Run.GuestKernel, cell.Run.QEMU} {
+			if filepath.IsAbs(path) && !exists(path) {
+				warn(path + " does not exist on this machine.")
+			}
+		}
+		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), flagsOf(cell.Run)})
+	}
+	if o.Slurm == nil {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 2, 3)
+		}
+		if err := oneMachine(cells); err != nil {
+			warn(err.Error())
+		}
+	}
+	return table.Render("llll", rows), warnings, nil
+}
+
+// flagsOf returns the arguments of "kvmbench run" that measure a cell by hand.
+func flagsOf(o harness.Options) string {
+	args := slices.Clone(o.Workloads)
+	add := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				args = append(args, "--"+name+"="+value)
+			}
+		}
+	}
+	if o.Native {
+		args = append(args, "--native")
+	}
+	add("lab", o.Lab)
+	add("suite", o.Suite)
+	add("workload-file", o.WorkloadFiles...)
+	add("kernel", o.Kernel)
+	add("guest-kernel", o.GuestKernel)
+	add("qemu", o.QEMU)
+	add("qemu-arg", o.QEMUArgs...)
+	add("append", o.Append)
+	add("module-param", o.ModuleParams...)
+	add("clock", o.Clock)
+	add("setup", o.Setup)
+	if o.Boots > 0 {
+		add("boots", strconv.Itoa(o.Boots))
+	}
+	if o.Timeout > 0 {
+		add("timeout", o.Timeout.String())
+	}
+	if o.Refresh {
+		args = append(args, "--refresh")
+	}
+	return shellquote.Join(args...)
+}

@@ -1,0 +1,74 @@
+package qualify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// job is all that a machine needs to measure one cell.
+type job struct {
+	Cell, Stamp string
+	Run         runOptions
+	Hook        hook
+}
+
+// runOptions are harness options that can be written as JSON.
+type runOptions struct {
+	harness.Options
+	// Checkpoint hides the function of that name from the encoder.
+	Checkpoint struct{}
+}
+
+func portable(o harness.Options) runOptions { return runOptions{Options: o} }
+
+// measurer is harness.Run.
+type measurer func(context.Context, harness.Options) (*result.Result, error)
+
+// measure leaves the cell's result, console log and record in dir. A cell that
+// breaks is not an error; being interrupted, or unable to write, is.
+func (j job) measure(ctx context.Context, dir string, run measurer, progress io.Writer) error {
+	console, err := os.Create(filepath.Join(dir, consoleFile))
+	if err != nil {
+		return err
+	}
+	defer console.Close()
+	began := time.Now()
+	var r *result.Result
+	broken := j.Hook.ensure(ctx, j, io.MultiWriter(console, progress))
+	if broken == nil {
+		o := j.Run.Options
+		o.Console, o.Progress = console, progress
+		r, broken = run(ctx, o)
+	}
+	if ctx.Err() != nil || errors.Is(broken, errRebooting) {
+		return errors.Join(ctx.Err(), broken)
+	}
+	done := record{Stamp: j.Stamp, Measured: true, Node: node(), Seconds: time.Since(began).Round(100 * time.Millisecond).Seconds()}
+	if broken != nil {
+		done.Error = broken.Error()
+		fmt.Fprintln(console, "--- kvmbench:", broken)
+	}
+	if r != nil {
+		if err := r.WriteFile(filepath.Join(dir, resultFile)); err != nil {
+			return err
+		}
+	}
+	return done.write(dir)
+}
+
+// node returns this machine's name, which under Slurm is Slurm's.
+func node() string {
+	if name := os.Getenv("SLURMD_NODENAME"); name != "" {
+		return name
+	}
+	name, _ := os.Hostname() // It is only shown.
+	return name
+}

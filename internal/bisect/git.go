@@ -52,11 +52,12 @@ func (s *Session) Step(ctx context.Context, build string, log io.Writer) (Findin
 		case ctx.Err() != nil:
 			return Finding{}, errors.New("interrupted")
 		case errors.As(err, &failed) && failed.ExitCode() > 0 && failed.ExitCode() < 126:
-			return Finding{Answer: Skip, Why: "the build ended with " + err.Error()}, nil
+			return Finding{Answer: Skipped, Why: "the build ended with " + err.Error()}, nil
 		case err != nil:
 			return Finding{}, fmt.Errorf("the build could not run or was killed (%w); check --build", err)
 		}
 	}
+	// A build that leaves no kernel is a mistake in the command, not in the commit.
 	if _, err := Fingerprint(ctx, s.Options, s.Progress.Note); err != nil {
 		return Finding{}, err
 	}

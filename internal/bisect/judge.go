@@ -22,9 +22,9 @@ type Answer string
 
 // The answers.
 const (
-	Good Answer = "good"
-	Bad  Answer = "bad"
-	Skip Answer = "skip"
+	Good    Answer = "good"
+	Bad     Answer = "bad"
+	Skipped Answer = "skip"
 )
 
 // Finding is an answer and its reason.
@@ -110,7 +110,7 @@ func (j *Judge) Place(r *result.Result) (Finding, error) {
 		return Finding{}, err
 	}
 	var worst Finding
-	order := []Answer{Good, Skip, Bad}
+	order := []Answer{Good, Skipped, Bad}
 	for _, figures := range j.regressed {
 		i := slices.IndexFunc(c.Workloads, func(w compare.Workload) bool { return w.Name == figures[0].Workload })
 		if found := j.place(figures, c.Workloads[i]); slices.Index(order, found.Answer) > slices.Index(order, worst.Answer) {
@@ -123,7 +123,7 @@ func (j *Judge) Place(r *result.Result) (Finding, error) {
 // place goes by the middle one of a workload's figures.
 func (j *Judge) place(figures []compare.Finding, w compare.Workload) Finding {
 	if w.Problem != "" {
-		return Finding{Answer: Skip, Why: w.Name + ": " + w.Problem}
+		return Finding{Answer: Skipped, Why: w.Name + ": " + w.Problem}
 	}
 	type point struct {
 		ends, here compare.Finding
@@ -144,7 +144,7 @@ func (j *Judge) place(figures []compare.Finding, w compare.Workload) Finding {
 		}
 	}
 	if len(points) == 0 {
-		return Finding{Answer: Skip, Why: fmt.Sprintf("%s has no %s", w.Name, output.Name(figures[0]))}
+		return Finding{Answer: Skipped, Why: fmt.Sprintf("%s has no %s", w.Name, output.Name(figures[0]))}
 	}
 	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.way, b.way) })
 	p := points[len(points)/2]
@@ -155,9 +155,9 @@ func (j *Judge) place(figures []compare.Finding, w compare.Workload) Finding {
 	noise := stat.StdErr(stat.StdDev(p.here.NewBoots, nil), float64(len(p.here.NewBoots))) / (p.ends.New - p.ends.Base)
 	switch {
 	case len(p.here.NewBoots) == 1 && j.good.Origin.Clock != result.ClockInstructions:
-		found.Answer, found.Why = Skip, found.Why+", but one boot shows nothing on a wall clock; raise --boots"
+		found.Answer, found.Why = Skipped, found.Why+", but one boot shows nothing on a wall clock; raise --boots"
 	case noise > 0.1 && math.Abs(p.way-j.cut) < 2*noise:
-		found.Answer, found.Why = Skip, found.Why+", but its boots differ too much to tell; raise --boots"
+		found.Answer, found.Why = Skipped, found.Why+", but its boots differ too much to tell; raise --boots"
 	case p.way >= j.cut:
 		found.Answer = Bad
 	}

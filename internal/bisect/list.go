@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -51,15 +52,20 @@ func (l *List) options(version int) harness.Options {
 	return o
 }
 
-// Prepare puts every version in the same place, this host or the lab.
+// Prepare refuses a mistyped path before any long work, and puts every version
+// in the same place, this host or the lab.
 func (l *List) Prepare(ctx context.Context) error {
 	l.results = map[int]*result.Result{}
+	for _, version := range l.Versions {
+		if _, err := os.Stat(version); err != nil && (strings.Contains(version, "/") || l.Subject.Flag == "setup") {
+			return fmt.Errorf("there is no version %s; check the list", version)
+		}
+	}
 	if l.Options.Native || l.Options.Lab != "" {
 		return nil
 	}
 	if l.Subject.Flag != "kernel" {
-		o := l.options(0)
-		place, err := stage.Open(ctx, stage.Options(o))
+		place, err := stage.Open(ctx, stage.Options(l.options(0)))
 		if err != nil {
 			return err
 		}

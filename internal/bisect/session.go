@@ -91,7 +91,7 @@ func (s *Session) place(r *result.Result, err error) (Finding, error) {
 	if errors.As(err, new(brokenError)) {
 		s.Progress.Note(err.Error())
 		first, _, _ := strings.Cut(err.Error(), "\n")
-		return Finding{Answer: Skip, Why: "it could not be measured: " + first}, nil
+		return Finding{Answer: Skipped, Why: "it could not be measured: " + first}, nil
 	} else if err != nil {
 		return Finding{}, err
 	}

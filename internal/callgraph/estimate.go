@@ -19,8 +19,6 @@ type Work struct {
 }
 
 const (
-	// trim is the share of a span's repeats that is left out at each end.
-	trim = 0.1
 	// slack is how far from a whole number the repeats in a uniform operation
 	// can be, and still be put down to what else happened in the window.
 	slack = 0.15
@@ -37,11 +35,13 @@ type estimate struct {
 	// inner is the tracer's cost between a call's two events, and outer the rest
 	// of its cost for the call, which falls to the caller.
 	inner, outer float64
+	// step is the clock's.
+	step float64
 }
 
 // profile returns nil if the tree has too little to calibrate by.
 func (t *tree) profile(w Work, symbols map[uint64]symbol) *Profile {
-	e := estimate{Work: w, symbols: symbols}
+	e := estimate{Work: w, symbols: symbols, step: t.step()}
 	if e.calibrate(&t.root); math.IsInf(e.inner+e.outer, 0) {
 		return nil
 	}
@@ -62,12 +62,15 @@ func (e *estimate) calibrate(root *node) {
 	e.inner, e.outer = math.Inf(1), math.Inf(1)
 	root.walk(func(n *node) {
 		for key, s := range n.spans {
-			switch {
-			case s.count < enough:
-			case key.after == nil && key.before == nil:
-				e.inner = min(e.inner, s.typical(trim))
-			case key.after != nil && key.before != nil:
-				e.outer = min(e.outer, s.typical(trim)-e.landing(key.before))
+			if s.count < enough {
+				continue
+			}
+			// On a coarse clock a rare span can look short by chance.
+			atMost := s.mean(e.step) + (e.step-1)/math.Sqrt(float64(s.count))
+			if key.after == nil && key.before == nil {
+				e.inner = min(e.inner, atMost)
+			} else if key.after != nil && key.before != nil {
+				e.outer = min(e.outer, atMost-e.landing(key.before))
 			}
 		}
 	})
@@ -104,10 +107,11 @@ func (e *estimate) length(key bounds, s *span) float64 {
 	} else if key.after != nil && key.before != nil {
 		cost = e.outer
 	}
+	fence := math.Inf(1)
 	if e.Uniform {
-		return s.typical(trim) - cost - e.landing(key.before)
+		fence = e.step
 	}
-	return s.typical(0) - cost - e.landing(key.before)
+	return s.mean(fence) - cost - e.landing(key.before)
 }
 
 func (e *estimate) fill(f *Frame, n *node) {

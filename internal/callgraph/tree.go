@@ -10,13 +10,17 @@ package callgraph
 import (
 	"maps"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 const (
 	// maxDepth is above the kernel's own limit on nested traced calls.
 	maxDepth = 256
-	// maxSpans bounds memory. A Linux boot has about a tenth as many.
+	// maxSpans bounds memory.
 	maxSpans = 1 << 20
+	// maxStep is the coarsest clock that is allowed for, in nanoseconds.
+	maxStep = 64
 )
 
 // event is a function's entry or return.
@@ -162,22 +166,39 @@ func (t *tree) record(th *thread, before *node, e event) {
 	}
 }
 
-// typical returns the span's mean length without a share of the repeats at
-// each end.
-func (s *span) typical(trim float64) float64 {
-	lengths := s.lengths
-	if len(lengths) == 0 {
-		lengths = s.turned
+// mean returns the span's mean length. It leaves out the repeats that are more
+// than fence beyond the middle four fifths of them.
+func (s *span) mean(fence float64) float64 {
+	counts := s.lengths
+	if len(counts) == 0 {
+		counts = s.turned
 	}
-	var total, seen, sum float64
-	for _, count := range lengths {
-		total += float64(count)
+	var lengths, weights []float64
+	for _, length := range slices.Sorted(maps.Keys(counts)) {
+		lengths, weights = append(lengths, float64(length)), append(weights, float64(counts[length]))
 	}
-	from, to := trim*total, (1-trim)*total
-	for _, length := range slices.Sorted(maps.Keys(lengths)) {
-		next := seen + float64(lengths[length])
-		sum += float64(length) * max(0, min(next, to)-max(seen, from))
-		seen = next
+	low, high := stat.Quantile(0.1, stat.Empirical, lengths, weights), stat.Quantile(0.9, stat.Empirical, lengths, weights)
+	for i, length := range lengths {
+		if length < low-fence || length > high+fence {
+			weights[i] = 0
+		}
 	}
-	return sum / (to - from)
+	return stat.Mean(lengths, weights)
+}
+
+// step returns the clock's step, which is the least that two lengths differ by.
+func (t *tree) step() float64 {
+	seen := map[uint64]bool{}
+	t.root.walk(func(n *node) {
+		for _, s := range n.spans {
+			for length := range s.lengths {
+				seen[length] = true
+			}
+		}
+	})
+	lengths, step := slices.Sorted(maps.Keys(seen)), uint64(maxStep)
+	for i := 1; i < len(lengths); i++ {
+		step = min(step, lengths[i]-lengths[i-1])
+	}
+	return float64(step)
 }

@@ -40,8 +40,8 @@ type Side struct {
 	Uniform bool
 }
 
-// Measure profiles the one workload of a placed pair.
-func Measure(ctx context.Context, pair *sides.Pair) (*Explanation, error) {
+// Run profiles the one workload of a placed pair.
+func Run(ctx context.Context, pair *sides.Pair) (*Explanation, error) {
 	var (
 		measured [2]Side
 		names    [2]string

@@ -36,8 +36,12 @@ func (e *Experiment) Do(ctx context.Context) (*compare.Comparison, error) {
 		return e.interleave(ctx)
 	}
 	err := e.Each(ctx, func(ctx context.Context, side int, o harness.Options) (err error) {
-		e.Results[side], err = e.Run(ctx, o)
-		return err
+		if e.Results[side], err = e.Run(ctx, o); err == nil || e.Results[side] == nil || ctx.Err() != nil {
+			return err
+		}
+		// The comparison will not pass a workload that broke, and can judge the others.
+		e.Progress.Note(Names[side] + ": " + err.Error())
+		return nil
 	})
 	if err != nil {
 		return nil, err

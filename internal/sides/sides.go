@@ -34,7 +34,7 @@ func (p *Pair) Place(ctx context.Context) error {
 		return errors.New("a native run cannot change the host's kernel; leave out --native, or boot each kernel in turn and use \"kvmbench run\" and \"kvmbench compare\"")
 	}
 	p.Lab = !native && (base.Kernel != next.Kernel || (*stage.Options)(base).LabFlag()+(*stage.Options)(next).LabFlag() != "")
-	var first stage.Stage
+	var first *stage.Stage
 	for i := range p.Sides {
 		o := &p.Sides[i]
 		o.Native, o.Lab, o.Progress = native, cmp.Or(o.Lab, arch), lines(p.Progress.Note)
@@ -49,8 +49,9 @@ func (p *Pair) Place(ctx context.Context) error {
 		if p.Lab, native = s.Lab, !s.Lab; s.Lab {
 			o.Lab = s.Arch.Name
 		}
-		if o.Native = native; i == 0 {
-			first = *s
+		// Opening has fetched all that a native run needs.
+		if o.Native, o.Refresh = native, o.Refresh && s.Lab; i == 0 {
+			first = s
 		} else if s.Arch.Name != first.Arch.Name || s.Counted != first.Counted {
 			return errors.New("the two sides differ in architecture or clock, so they cannot be compared; give --lab and --clock once, outside --base and --new")
 		}
@@ -77,7 +78,8 @@ func (p *Pair) Each(ctx context.Context, do func(ctx context.Context, side int, 
 				cancel()
 			}
 		})
-		if !p.Lab {
+		// A refresh replaces files in the cache that the other side would be reading.
+		if !p.Lab || p.Sides[0].Refresh || p.Sides[1].Refresh {
 			if running.Wait(); failure != nil {
 				break
 			}

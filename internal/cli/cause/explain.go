@@ -34,7 +34,7 @@ FLAGS are those of "kvmbench run". Given outside the quotes they hold for both s
 			if err != nil {
 				return err
 			}
-			e, err := explain.Measure(cmd.Context(), pair)
+			e, err := explain.Run(cmd.Context(), pair)
 			if err != nil {
 				return err
 			}

@@ -65,11 +65,12 @@ func (r *Report) writeHTML(w io.Writer) error {
 func (s *Section) htmlKind(lines []Line, shown int) htmlKind {
 	const leastSamples, mostCharts = 20, 6
 	kind := htmlKind{Event: lines[0].Event, Rows: [][]string{append([]string{"reason"}, Headings...)}, More: len(lines) - shown}
+	exits := s.Totals().Exits
 	for _, line := range lines[:shown] {
 		name := strings.TrimSpace(line.Reason + " " + line.Label)
 		kind.Rows = append(kind.Rows, append([]string{name}, s.Cells(&line)...))
 		// A detail row that is all of its exits would be drawn twice.
-		repeated := line.Event != result.VMExit && line.Time.Count == s.Totals().Exits
+		repeated := line.Event != result.VMExit && line.Time.Count == exits
 		if line.Time.Count >= leastSamples && line.Lacks == "" && len(kind.Charts) < mostCharts && !repeated {
 			kind.Charts = append(kind.Charts, htmlChart{line.Title(), page.Histogram(s.briefTime, page.Curve{Name: name, Time: &line.Time})})
 		}

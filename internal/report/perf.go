@@ -25,7 +25,7 @@ var perfHeadings = map[string]string{
 // PerfTable writes one kind of row in the layout of perf 6.12, for the scripts
 // that read it. Like perf, it counts idle exits in its shares and totals.
 func PerfTable(r *Report, w io.Writer) error {
-	event := cmp.Or(r.Options.Event, result.VMExit)
+	event, several := cmp.Or(r.Options.Event, result.VMExit), len(r.workloads()) > 1
 	for _, s := range r.Sections {
 		var lines []Line
 		var samples uint64
@@ -35,7 +35,7 @@ func PerfTable(r *Report, w io.Writer) error {
 				lines, samples, total = append(lines, l), samples+l.Time.Count, total+l.Total
 			}
 		}
-		if len(r.workloads()) > 1 {
+		if several {
 			fmt.Fprintf(w, "\nWorkload %s", plain.Line(s.Workload.Name))
 		}
 		fmt.Fprintf(w, "\n\nAnalyze events for %s:\n\n", r.Options.perfScope(s.Place))

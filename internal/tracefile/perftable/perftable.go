@@ -60,8 +60,7 @@ var (
 
 // Line reads one line, without its mail quoting.
 func (p *Parser) Line(number int, text []byte) {
-	// The long lines of a trace of other events are passed over quickly.
-	if p.rows > maxRows || p.open == nil && len(text) > 60 && bytes.IndexByte(text, '%') < 0 && !bytes.Contains(text, []byte("--event")) {
+	if p.rows > maxRows || p.open == nil && !mayLeadIn(text) {
 		return
 	}
 	line := strings.TrimSuffix(string(text), "=20") // A quoted-printable space.
@@ -92,6 +91,11 @@ func (p *Parser) Line(number int, text []byte) {
 	p.unknown = ""
 	p.rows++
 	t.rows = append(t.rows, row)
+}
+
+// mayLeadIn spares most lines outside a table from the patterns.
+func mayLeadIn(text []byte) bool {
+	return len(text) == len("15:04:05.000000") || bytes.IndexByte(text, '%') >= 0 || bytes.Contains(text, []byte("event"))
 }
 
 // readFrame reads the lines around a table's rows, and reports whether line is one.

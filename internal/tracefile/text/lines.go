@@ -30,11 +30,13 @@ func (r *lineReader) next() ([]byte, bool) {
 			r.unread = r.unread[searched+i+1:]
 			return line, true
 		}
-		if searched = len(r.unread); r.err != nil || searched == len(r.buffer) {
+		if r.err != nil || len(r.unread) == len(r.buffer) {
 			line := r.unread
 			r.unread = nil
 			return line, len(line) > 0
 		}
+		// A carriage return at the very end is judged by what comes next.
+		searched = max(0, len(r.unread)-1)
 		r.fill()
 	}
 }
@@ -45,7 +47,7 @@ func (r *lineReader) fill() {
 	var n int
 	n, r.err = r.source.Read(r.buffer[kept:])
 	r.unread = r.buffer[:kept+n]
-	for rest := r.unread; ; {
+	for rest := r.unread[max(0, kept-1):]; ; {
 		i := bytes.IndexByte(rest, '\r')
 		if i < 0 || i+1 == len(rest) {
 			return

@@ -289,9 +289,11 @@ var _ = Describe("a paste", func() {
 	})
 
 	It("reads the same a byte at a time, and after an endless line", func() {
-		in := input(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll(clean, "\n", "\r\n"))))
-		Expect(Read(in)).To(Succeed())
-		Expect(rows(in.Engine.Finish())).To(ConsistOf(want))
+		for _, end := range []string{"\r\n", "\r"} {
+			in := input(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll(clean, "\n", end))))
+			Expect(Read(in)).To(Succeed())
+			Expect(rows(in.Engine.Finish())).To(ConsistOf(want))
+		}
 		Expect(rows(read(strings.Repeat("kvm_", maxLine) + "\n" + clean))).To(ConsistOf(want))
 	})
 })

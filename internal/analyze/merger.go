@@ -2,7 +2,7 @@ package analyze
 
 import "github.com/kvmbench/kvmbench/internal/arch"
 
-const chunkSize = 4096
+const chunkSize = 8192
 
 // chunk is events in the order they came.
 type chunk struct {

@@ -10,9 +10,9 @@ import (
 // of which reads every CPU's buffer once, so they are long ascending runs.
 type Sorter struct {
 	merger *merger
-	// filling takes events, of which it has count.
-	filling *chunk
-	count   int
+	// filling takes events, of which it has count. newest covers the first scanned.
+	filling        [chunkSize]arch.Event
+	count, scanned uint
 	// newest is the latest time so far, and safe the latest as of the last round.
 	// No later event can precede until.
 	newest, safe, until uint64
@@ -26,14 +26,14 @@ type Sorter struct {
 // NewSorter returns a sorter that holds back about limit events at most.
 func NewSorter(engine *Engine, limit int) *Sorter {
 	free := make(chan *chunk, 64)
-	return &Sorter{filling: &chunk{}, free: free, merger: &merger{engine: engine, limit: max(4, limit/chunkSize), free: free}}
+	return &Sorter{free: free, merger: &merger{engine: engine, limit: max(4, limit/chunkSize), free: free}}
 }
 
 // NewFileSorter returns a sorter that runs the engine beside its caller, who
 // must call Flush and until then may call only the engine's Warn.
 func NewFileSorter(engine *Engine, limit int) *Sorter {
 	s := NewSorter(engine, limit)
-	s.queue, s.done = make(chan *chunk, 32), make(chan struct{})
+	s.queue, s.done = make(chan *chunk, 8), make(chan struct{})
 	queue, done, merger := s.queue, s.done, s.merger
 	go func() {
 		defer close(done)
@@ -45,12 +45,17 @@ func NewFileSorter(engine *Engine, limit int) *Sorter {
 }
 
 // Next returns the place for the next event, which Keep then adds.
-func (s *Sorter) Next() *arch.Event { return &s.filling.events[s.count] }
+func (s *Sorter) Next() *arch.Event { return &s.filling[s.count%chunkSize] }
 
 // Keep adds the event that was written to the place that Next gave.
-func (s *Sorter) Keep() {
-	s.newest = max(s.newest, s.Next().Time)
-	if s.count++; s.count == chunkSize {
+func (s *Sorter) Keep() { s.KeepSome(1) }
+
+// Space returns the places for one or more events, in place of Next.
+func (s *Sorter) Space() []arch.Event { return s.filling[s.count:] }
+
+// KeepSome adds the first n events of Space.
+func (s *Sorter) KeepSome(n int) {
+	if s.count += uint(n); s.count == chunkSize {
 		s.send()
 	}
 }
@@ -69,8 +74,18 @@ func (s *Sorter) Gap(start, end, lost uint64) {
 // Round ends a round. No later event can be older than the newest of the round
 // before.
 func (s *Sorter) Round() {
+	s.scan()
 	s.Until(s.safe)
 	s.safe = s.newest
+}
+
+// scan brings newest up to date.
+func (s *Sorter) scan() {
+	newest, events := s.newest, s.filling[s.scanned:s.count]
+	for i := range events {
+		newest = max(newest, events[i].Time)
+	}
+	s.newest, s.scanned = newest, s.count
 }
 
 // Until says that no later event precedes the given time.
@@ -90,18 +105,21 @@ func (s *Sorter) Flush() {
 	s.Until(math.MaxUint64)
 }
 
+// send hands over a copy. Writing events one by one to memory that another core
+// has just read would cost more than all the rest of the work.
 func (s *Sorter) send() {
-	c := s.filling
-	c.count, c.until = s.count, s.until
+	s.scan()
+	var c *chunk
+	select {
+	case c = <-s.free:
+	default:
+		c = &chunk{}
+	}
+	c.count, c.until = copy(c.events[:], s.filling[:s.count]), s.until
+	s.count, s.scanned = 0, 0
 	if s.queue != nil {
 		s.queue <- c
 	} else {
 		s.merger.add(c)
 	}
-	select {
-	case s.filling = <-s.free:
-	default:
-		s.filling = &chunk{}
-	}
-	s.count = 0
 }

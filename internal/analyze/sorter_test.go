@@ -65,11 +65,11 @@ var _ = Describe("the sorter", func() {
 	It("keeps the order of equal times, and holds no more than its limit", func() {
 		engine := analyze.New(analyze.Options{})
 		sorter := analyze.NewSorter(engine, 1<<14)
-		for i := range uint64(20_000) {
+		for i := range uint64(40_000) {
 			add(sorter, exit(i, cpuid), entry(i+1))
 		}
 		Expect(engine.Exits()).To(BeNumerically(">", 9000))
 		sorter.Flush()
-		Expect(rows(engine.Finish())).To(ConsistOf("vmexit cpuid 20000 20000"))
+		Expect(rows(engine.Finish())).To(ConsistOf("vmexit cpuid 40000 40000"))
 	})
 })

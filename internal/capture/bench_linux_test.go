@@ -41,7 +41,7 @@ func BenchmarkCapture(b *testing.B) {
 			defer runtime.UnlockOSThread()
 			sink := &counter{}
 			session, err := capture.Start(capture.Options{Method: c.method, Pages: c.pages, Sink: sink, Watch: true,
-				Threads: []int{capture.ThisThread()}, Tracepoints: []string{"syscalls:sys_enter_getppid"}})
+				Threads: []int{capture.ThisThread()}, Tracepoints: []string{"syscalls:sys_enter_getppid", "syscalls:sys_exit_getppid"}})
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -54,11 +54,12 @@ func BenchmarkCapture(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
-			b.ReportMetric(float64(others)/float64(b.N), "reader-cpu-ns/op")
+			made := 2 * uint64(b.N)
+			b.ReportMetric(float64(made)/b.Elapsed().Seconds(), "events/s")
+			b.ReportMetric(float64(others)/float64(made), "reader-cpu-ns/event")
 			b.ReportMetric(float64(boot.Losses.Lost), "lost")
-			if uint64(b.N) != sink.samples+boot.Losses.Lost {
-				b.Errorf("%d events were made, but %d were read and %d reported lost", b.N, sink.samples, boot.Losses.Lost)
+			if made != sink.samples+boot.Losses.Lost {
+				b.Errorf("%d events were made, but %d were read and %d reported lost", made, sink.samples, boot.Losses.Lost)
 			}
 		})
 	}

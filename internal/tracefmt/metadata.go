@@ -2,7 +2,6 @@ package tracefmt
 
 import (
 	"bufio"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -146,14 +145,6 @@ func (m *Metadata) ReadFormats(s *Scanner) {
 	m.ReadHeaders(s)
 	m.ReadSystem(s, "ftrace")
 	m.ReadSystems(s)
-}
-
-// Appender returns the order as encoding/binary has it.
-func (o Order) Appender() binary.AppendByteOrder {
-	if o.Big {
-		return binary.BigEndian
-	}
-	return binary.LittleEndian
 }
 
 // Encode returns m as tracing data of the given version.

@@ -96,6 +96,11 @@ func (r *reader) readData(data io.Reader) error {
 // readBatch returns false at the end of the part.
 func (r *reader) readBatch(p *part) bool {
 	for range batch {
+		if r.usual() {
+			if p.records.rest = r.usualSamples(p.records.rest); len(r.in.Parts) > 0 && r.now != p.now {
+				return true
+			}
+		}
 		record := p.records.next()
 		if record == nil || r.err != nil {
 			return false

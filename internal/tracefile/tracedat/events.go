@@ -67,7 +67,7 @@ func (f *file) readEvents() error {
 	if decoder.Seen(f.Saw); decoder.Damaged > 0 {
 		f.Engine.Warn(fmt.Sprintf("%d damaged events were left out", decoder.Damaged))
 	}
-	if f.Engine.AddLost(f.dropped); f.dropped > 0 {
+	if f.Engine.AddLost(f.dropped + max(f.overrun, f.marked)); f.dropped > 0 {
 		f.Engine.Warn("a full buffer dropped events and did not mark where, so some exits may be timed too long")
 	}
 	return nil
@@ -110,7 +110,8 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 		}
 		page := layout.Open(data)
 		if page.Gap {
-			sorter.Gap(c.now, f.nanoseconds(page.Time), page.Lost)
+			sorter.Gap(c.now, f.nanoseconds(page.Time), 0)
+			f.marked += page.Lost
 		}
 		for raw := page.Next(); raw != nil; raw = page.Next() {
 			c.now = f.nanoseconds(page.Time)

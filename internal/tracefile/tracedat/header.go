@@ -47,7 +47,9 @@ type file struct {
 	multiplier, shift uint64
 	// dropped counts events that a full buffer refused, which leave no mark.
 	dropped uint64
-	options int
+	// overrun counts those overwritten, and marked those that the pages tell of.
+	overrun, marked uint64
+	options         int
 }
 
 // buffer is the trace of one tracefs instance.
@@ -112,16 +114,20 @@ func (f *file) nextOption(s *tracefmt.Scanner, id uint64) *tracefmt.Scanner {
 	case optionTSC:
 		f.multiplier, f.shift = content.Number(4), content.Number(4)
 	case optionCPUStats:
-		if match := droppedLine.FindStringSubmatch(text); match != nil {
-			n, _ := strconv.ParseUint(match[1], 10, 64) // The pattern admits only short numbers.
-			f.dropped += n
+		for _, match := range lossLine.FindAllStringSubmatch(text, -1) {
+			n, _ := strconv.ParseUint(match[2], 10, 64) // The pattern admits only short numbers.
+			if match[1] == "overrun" {
+				f.overrun += n
+			} else {
+				f.dropped += n
+			}
 		}
 	}
 	return content
 }
 
 var (
-	droppedLine = regexp.MustCompile(`dropped events: (\d{1,18})`)
+	lossLine    = regexp.MustCompile(`(?m)^(overrun|dropped events): (\d{1,18})`)
 	chosenClock = regexp.MustCompile(`\[([\w-]+)\]`)
 )
 

@@ -106,6 +106,9 @@ func (r *run) connect(ctx context.Context, began time.Time) (err error) {
 	if err := qemu.Pin(r.vcpus); err != nil {
 		r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("the vCPUs are not pinned: %v", err))
 	}
+	if r.Favour && r.Kind == catalog.Linux && len(r.vcpus) == 1 {
+		return qemu.Favour(r.vcpus) // It never spins, so its round trip can be steadied too.
+	}
 	return nil
 }
 

@@ -15,8 +15,8 @@ func linux() []*Workload {
 		Catches:    "extra or slower exits during boot, and slower VM creation",
 	}, {
 		Name: "linux-idle", On: everywhere(),
-		Definition: Definition{Kind: Linux, Ops: 1000, FixedOps: true, VCPUs: 1, Memory: 512},
-		Measures:   "a 1 ms sleep in an otherwise idle guest",
+		Definition: Definition{Kind: Linux, Ops: 500, FixedOps: true, VCPUs: 1, Memory: 512},
+		Measures:   "a 10 ms sleep in an otherwise idle guest",
 		Catches:    "timer and halt storms, and host CPU burnt by idle guests",
 	}, {
 		Name: "linux-wakeup", On: everywhere(),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,9 +14,10 @@ import (
 )
 
 const (
-	warmUp  = 32
-	batches = 31
-	batch   = 8
+	warmUp = 64
+	// timed operations give the round trip. Each is long enough to time alone,
+	// which keeps timer ticks out of the median.
+	timed = 127
 )
 
 // During package initialization the goroutine is locked to the first thread,
@@ -74,16 +76,17 @@ func serve(workload string) error {
 		return done
 	}
 	repeat(warmUp)
-	report := fmt.Sprintf("%s %x %x", Ready, int(time.Second), batch)
-	for range batches {
+	times := make([]time.Duration, timed)
+	for i := range times {
 		began := time.Now()
-		repeat(batch)
-		report += fmt.Sprintf(" %x", int(time.Since(began)))
+		repeat(1)
+		times[i] = time.Since(began)
 	}
 	if err != nil {
 		return err
 	}
-	fmt.Println(report)
+	slices.Sort(times)
+	fmt.Printf("%s %x 1 %x\n", Ready, int(time.Second), int(times[timed/2]))
 	var asked int
 	if _, err := fmt.Fscanln(bufio.NewReader(os.Stdin), &asked); err != nil {
 		return err

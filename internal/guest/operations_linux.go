@@ -28,8 +28,9 @@ func raw(number, fd uintptr, buffer []byte) error {
 	return nil
 }
 
+// idle sleeps long enough for the ticks of both guest and host to stop.
 func idle() (func() error, error) {
-	sleep := unix.NsecToTimespec(int64(time.Millisecond))
+	sleep := unix.NsecToTimespec(int64(10 * time.Millisecond))
 	return func() error {
 		if _, _, errno := unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&sleep)), 0, 0); errno != 0 {
 			return errno

@@ -134,7 +134,27 @@ func split(file []byte) (rest []byte, samples [][]byte) {
 	return rest, samples
 }
 
+// compressedPipe returns the samples as "perf record -z -o -" writes them.
+func (t trace) compressedPipe() []byte {
+	order, file := binary.LittleEndian, t.perfData()
+	record := func(kind uint32, body []byte) []byte {
+		return append(order.AppendUint16(order.AppendUint16(order.AppendUint32(nil, kind), 0), uint16(8+len(body))), body...)
+	}
+	_, samples := split(file)
+	encoder, err := zstd.NewWriter(nil)
+	if err != nil {
+		panic(err)
+	}
+	formats := t.metadata().Encode("0.6")
+	return slices.Concat(order.AppendUint64([]byte("PERFILE2"), 16), record(64, file[104:][:64]),
+		record(66, order.AppendUint32(nil, uint32(len(formats)))), formats, record(81, encoder.EncodeAll(slices.Concat(samples...), nil)))
+}
+
 var _ = Describe("a constructed perf.data", func() {
+	It("reads alike when piped and compressed", func() {
+		Expect(mustRead(x86.compressedPipe())).To(Equal(mustRead(x86.perfData())))
+	})
+
 	It("is merged by time from a folder, with one part in the newer compressed records", func() {
 		header, samples := split(x86.perfData())
 		var parts [2][]byte
@@ -170,8 +190,7 @@ func FuzzBinary(f *testing.F) {
 		f.Add(t.perfData())
 		f.Add(t.traceDat())
 	}
-	f.Add(unpacked(f, "x86-6.1-pipe.perf.data.xz")[:24<<10])
-	f.Add(unpacked(f, "x86-6.1-zstd.perf.data.xz"))
+	f.Add(x86.compressedPipe())
 	f.Add(x86.traceDat7())
 	options := tracefile.Options{Options: analyze.Options{Outliers: true}, Formats: recordings + "x86-6.1-killed.formats.txt"}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -102,18 +102,23 @@ func (o *opener) parts(folder string) ([]*io.SectionReader, error) {
 	if _, err := os.Stat(filepath.Join(folder, "data")); errors.Is(err, os.ErrNotExist) {
 		return nil, errors.New(`it is a folder, and not one of "perf record --threads"; name a file`)
 	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
 	var parts []*io.SectionReader
-	for i := 0; ; i++ {
-		_, part, err := o.file(filepath.Join(folder, fmt.Sprint("data.", i)))
-		switch {
-		case errors.Is(err, os.ErrNotExist):
-			return parts, nil
-		case err != nil:
+	for _, entry := range entries {
+		if strings.TrimRight(entry.Name(), "0123456789") != "data." {
+			continue
+		}
+		_, part, err := o.file(filepath.Join(folder, entry.Name()))
+		if err != nil {
 			return nil, err
-		case part != nil:
+		} else if part != nil {
 			parts = append(parts, part)
 		}
 	}
+	return parts, nil
 }
 
 // salvage ends a compressed stream where it is damaged, so that what came

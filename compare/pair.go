@@ -66,7 +66,7 @@ func (p *pair) match(base, next []figure.Series) {
 		if like.IsRow() && strings.Contains(like.Unit, "/") && (!hasRow || like.Metric == figure.IdleRate) {
 			absent = 0
 		}
-		return figure.Series{ID: like.ID, Unit: like.Unit, Values: slices.Repeat([]float64{absent}, boots)}
+		return figure.Series{ID: like.ID, Unit: like.Unit, Background: like.Background, Values: slices.Repeat([]float64{absent}, boots)}
 	}
 	for _, s := range slices.Concat(base, next) {
 		if p.byID[s.ID] != nil {
@@ -106,6 +106,8 @@ func (p *pair) chooseGated() {
 			t.ungate("shown and never gated")
 		case p.unsound:
 			t.ungate("the trace is not sound enough to judge")
+		case t.background:
+			t.ungate("a few host interrupts, which come by chance")
 		case t.Metric == figure.Total && t.id.IsRow() && p.frequent(t.id):
 			t.ungate("judged by its trimmed mean and rate")
 		case !t.complete && (t.Metric == figure.TrimmedMean || t.Metric == figure.P99):
@@ -143,14 +145,14 @@ func (p *pair) choosePrimary() {
 			markCost(t.id)
 		}
 	}
-	if total := p.total(); total != nil && total.Base+total.New == 0 {
-		total.ungate("there are only idle exits, or the clock is too coarse to time them")
+	if total := p.total(); total != nil && slices.Contains(total.BaseBoots, 0) {
+		// The guest only idles, so its halts and its round trip are the evidence.
 		for _, t := range p.trials {
 			if t.Metric == figure.IdleRate {
 				mark(t.id)
 			}
 		}
-		if slices.ContainsFunc(p.trials, func(t *trial) bool { return t.Metric == figure.Rate }) && !p.unsound {
+		if !found && !p.unsound {
 			p.flawed(Inconclusive, "no exit took any measurable time; the clock is too coarse, or the source has no vmexit rows")
 		}
 	} else if !recording || !found || p.per == figure.PerOp {

@@ -91,10 +91,20 @@ var _ = Describe("the instruction clock", func() {
 		base.Workloads[0].Clock, next.Workloads[0].Clock = wall, wall
 		Expect(judged(base, next).Verdict).To(Equal(compare.Pass))
 	})
-	It("is not moved by one preempted interrupt", func() {
+	It("leaves out a few host interrupts, whatever they cost, but not a storm", func() {
+		for _, own := range []rt.Exits{steady, {Reason: "WFx", Count: 2000, Cost: 50000, Idle: true}} {
+			with := func(count int, cost float64) *result.Result {
+				return side(0, lab, 2000, own, rt.Exits{Reason: "IRQ", Count: count, Cost: cost})
+			}
+			Expect(judged(with(0, 0), with(1, 1.3e6)).Verdict).To(Equal(compare.Pass))
+			Expect(judged(with(2, 12000), with(23, 125000)).Verdict).To(Equal(compare.Pass))
+			Expect(regressions(judged(with(2, 12000), with(900, 12000)))).To(ContainElement("w IRQ rate"))
+		}
+	})
+	It("is not moved by one preempted exit of a rare row", func() {
 		of := func(costs ...float64) *result.Result {
 			return eachBoot(loop(lab, 3, 4000, exact), func(i int, b *result.Boot) {
-				b.Rows = append(b.Rows, rt.Boot(0, 0, rt.Exits{Reason: "interrupt", Count: 1, Cost: costs[i]}).Rows...)
+				b.Rows = append(b.Rows, rt.Boot(0, 0, rt.Exits{Reason: "io", Count: 1, Cost: costs[i]}).Rows...)
 			})
 		}
 		Expect(judged(of(9000, 9500, 9100), of(9000, 3e6, 9300)).Verdict).To(Equal(compare.Pass))

@@ -30,6 +30,8 @@ type trial struct {
 	metric figure.Metric
 	// complete is true when every boot on both sides gave the figure.
 	complete bool
+	// background is true for a row of a few host interrupts.
+	background bool
 	// oneExit is what one exit a boot adds to a count.
 	oneExit float64
 	// offset is added to figures that can be zero before their logarithm is taken.
@@ -44,6 +46,7 @@ type trial struct {
 func (p *pair) newTrial(base, next figure.Series) *trial {
 	nan := math.NaN()
 	t := &trial{id: base.ID, metric: figure.Lookup(base.Metric), complete: base.Complete() && next.Complete(), rise: nan, fall: nan}
+	t.background = base.Background && next.Background
 	t.Finding = Finding{
 		Workload: p.name, Event: base.Event, Reason: base.Reason, Metric: base.Metric,
 		Label: cmp.Or(next.Label, base.Label), Unit: next.Unit, BaseBoots: base.Values, NewBoots: next.Values,

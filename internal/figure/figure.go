@@ -53,6 +53,9 @@ type Series struct {
 	Values []float64
 	// Floor is the least relative noise to assume, from within the boots.
 	Floor float64
+	// Background marks a row of a few host interrupts, which say nothing about the
+	// workload and are not in its total.
+	Background bool
 }
 
 // Complete reports whether every boot gave the figure.
@@ -121,7 +124,8 @@ func Of(w *result.Workload, clock string, per Per) []Series {
 			continue
 		}
 		for i, cost := range row.capped(costs) {
-			total[i] += float64(row.boots[i].Time.Count) * cost
+			count := row.boots[i].Time.Count
+			total[i] += float64(count-min(count, row.background(w))) * cost
 			stalls[i] += float64(row.boots[i].Stalls)
 		}
 	}
@@ -207,8 +211,9 @@ func (e extraction) ofRow(r *row, costs []float64) []Series {
 		}),
 		ofTime(Max, 1, func(_ int, d *result.Distribution) float64 { return float64(d.Max) }),
 	}
+	background := !slices.ContainsFunc(r.boots, func(boot result.Row) bool { return boot.Time.Count >= r.background(e.w) })
 	for i := range all {
-		all[i].Label = r.Label
+		all[i].Label, all[i].Background = r.Label, background
 	}
 	return all
 }

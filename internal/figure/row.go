@@ -2,6 +2,7 @@ package figure
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -35,6 +36,21 @@ func byRow(w *result.Workload) []*row {
 		}
 	}
 	return rows
+}
+
+// hostInterrupts are the reasons for which the host takes the CPU from a guest,
+// on VMX, SVM, arm64 and POWER.
+var hostInterrupts = []string{"EXTERNAL_INTERRUPT", "interrupt", "nmi", "IRQ", "HV_DECREMENTER", "RETURN_TO_HOST", "H_VIRT"}
+
+// background returns how many of the row's exits in a boot are left out of the
+// workload's total. A few host interrupts land in any short window by chance,
+// and each takes as long as whatever the host then did: one was seen to hold a
+// third of a loop's time.
+func (r *row) background(w *result.Workload) uint64 {
+	if w.Hash != "" && r.Event == result.VMExit && slices.Contains(hostInterrupts, r.Reason) && !slices.Contains(w.Causes, r.Key) {
+		return MinForTrimmedMean
+	}
+	return 0
 }
 
 // costs returns the typical cost in each boot: 0 with no exits, and NaN with no

@@ -34,6 +34,18 @@ func (p *pair) totalRose(alpha float64) bool {
 	return total != nil && total.rose(alpha) && total.Change >= materialShare/2
 }
 
+// excuseCount lets extra exits through, since the total did not evidently rise.
+func (p *pair) excuseCount(t *trial, what string) {
+	switch total := p.total(); {
+	case t.Change < t.Threshold:
+		t.overrule(Info, t.Why)
+	case total.Verdict == Inconclusive:
+		t.overrule(Info, what+", which fails only if the workload's total rose, and that is not settled")
+	default:
+		t.overrule(Pass, what+", but the workload's total did not evidently rise")
+	}
+}
+
 func (p *pair) weighCount(t *trial, alpha float64) {
 	if t.Metric == figure.Rate && t.Base == 0 {
 		p.weighNewReason(t, alpha)
@@ -49,7 +61,7 @@ func (p *pair) weighCount(t *trial, alpha float64) {
 	case t.New == 0:
 		t.overrule(Info, "this reason has vanished")
 	case t.suspect() && !p.totalRose(alpha):
-		t.overrule(Pass, "the workload's total did not rise with it")
+		p.excuseCount(t, "more exits")
 	case t.Verdict == Regression && p.share(t.id)*(1-t.Base/t.New) < materialShare:
 		t.overrule(Pass, "the extra exits cost under 1% of the workload's total")
 	}
@@ -63,7 +75,7 @@ func (p *pair) weighNewReason(t *trial, alpha float64) {
 	case p.totalRose(alpha):
 		t.overrule(Regression, fmt.Sprintf("a new reason, costing %.3g%% of the workload's total", 100*p.share(t.id)))
 	case t.suspect():
-		t.overrule(Pass, "a new reason, but the workload's total did not rise with it")
+		p.excuseCount(t, "a new reason")
 	}
 }
 
@@ -94,7 +106,7 @@ func (p *pair) weighRareRow(t *trial, alpha float64) {
 	case (t.Verdict == Regression || t.Verdict == Improvement) && math.Abs(t.New-t.Base) < materialShare*p.total().Base:
 		t.overrule(Pass, "moved by under 1% of the workload's total")
 	case t.suspect() && rate.Change > t.Change/2 && rate.Change > 0 && !p.totalRose(alpha):
-		t.overrule(Pass, "more exits, but the workload's total did not rise with them")
+		p.excuseCount(t, "more exits")
 	}
 }
 

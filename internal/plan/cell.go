@@ -78,7 +78,7 @@ func (r *reader) cell(p place) (Cell, keys, error) {
 			b.layers = append(b.layers, layer{fmt.Sprintf("overrides[%d].", i), o.Keys})
 		}
 	}
-	b.Cell.Name = cmp.Or(strings.Join(names, "_"), "default")
+	b.Name = cmp.Or(strings.Join(names, "_"), "default")
 	for _, l := range b.layers {
 		if b.keys = b.keys.with(l.keys); b.keys.size() > maxCellSize {
 			return Cell{}, keys{}, r.source.At(l.path, fmt.Errorf("the lists of one cell hold more than the limit of %d KiB", maxCellSize>>10))
@@ -116,7 +116,7 @@ func (b *builder) choosePlace() {
 	}
 	labOnly := func(key string, sets func(keys) bool) {
 		if sets(b.keys) {
-			b.refuse(key, sets, fmt.Errorf(`%s works only in the lab, and the host %s is hardware; give that host a "lab:", or exclude the cell %s`, key, b.Host(), b.Cell.Name))
+			b.refuse(key, sets, fmt.Errorf(`%s works only in the lab, and the host %s is hardware; give that host a "lab:", or exclude the cell %s`, key, b.Host(), b.Name))
 		}
 	}
 	labOnly("append", func(k keys) bool { return k.Append != "" })
@@ -191,8 +191,8 @@ func (b *builder) trySelection(key string, sets func(keys) bool, names, files []
 }
 
 func (b *builder) chooseJudging() {
-	b.Baseline = cmp.Or(b.filled("baseline", func(k keys) word { return k.Baseline }), b.Cell.Name)
-	if !validBaseline.MatchString(b.Baseline) || max(len(b.Baseline), len(b.Cell.Name)) > 200 {
+	b.Baseline = cmp.Or(b.filled("baseline", func(k keys) word { return k.Baseline }), b.Name)
+	if !validBaseline.MatchString(b.Baseline) || max(len(b.Baseline), len(b.Name)) > 200 {
 		b.refuse("baseline", func(k keys) bool { return k.Baseline != "" }, fmt.Errorf(
 			`%.70q cannot name a baseline; use up to 200 letters, digits and . _ + @ -, and name their folder with "baselines:"`, b.Baseline))
 	}
@@ -215,7 +215,7 @@ func (b *builder) chooseJudging() {
 func (b *builder) filled(key string, of func(keys) word) string {
 	return placeholder.ReplaceAllStringFunc(string(of(b.keys)), func(found string) string {
 		known := []string{"{cell}"}
-		values := []string{b.Cell.Name}
+		values := []string{b.Name}
 		if !b.Run.Native {
 			known, values = append(known, "{arch}"), append(values, cmp.Or(b.Run.Lab, runtime.GOARCH))
 		}
@@ -225,7 +225,7 @@ func (b *builder) filled(key string, of func(keys) word) string {
 		if i := slices.Index(known, strings.ToLower(found)); i >= 0 {
 			return values[i]
 		}
-		b.refuse(key, func(k keys) bool { return of(k) != "" }, fmt.Errorf("the cell %s has no %s; it has %s", b.Cell.Name, found, strings.Join(known, ", ")))
+		b.refuse(key, func(k keys) bool { return of(k) != "" }, fmt.Errorf("the cell %s has no %s; it has %s", b.Name, found, strings.Join(known, ", ")))
 		return found
 	})
 }

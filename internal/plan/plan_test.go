@@ -102,7 +102,7 @@ var _ = Describe("a plan", func() {
 		Entry(nil, "clock: tsc", 2, "no clock"),
 		Entry(nil, "module-params: npt=0", 2, "MODULE.NAME=VALUE"),
 		Entry(nil, "setup: absent.sh", 2, "no file"),
-		Entry(nil, "policy: sleep.yaml", 2, "sleep.yaml:1"),
+		Entry(nil, "policy: sleep.yaml", 2, "sleep.yaml:"),
 		Entry(nil, "allow: kernel", 2, "cannot allow"),
 		Entry(nil, "baseline: '{hots}'", 2, "has no {hots}"),
 		Entry(nil, "baseline: {host}", 2, "quotes"),

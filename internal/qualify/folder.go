@@ -137,18 +137,19 @@ func openFolder(dir string) (*folder, error) {
 
 func (f *folder) cell(name string) string { return filepath.Join(f.dir, cellsDir, name) }
 
-// Unfinished returns the folder that a run would resume, or "" if there is none.
-func (o Options) Unfinished() string {
-	dir := o.Output
-	if dir == "" {
-		target, err := os.Readlink(filepath.Join(o.Nights, latestLink))
-		if err != nil {
-			return ""
+// resumable returns the named folder if it holds a run, or else the latest night
+// if that is this run's and unfinished, or else "".
+func (o Options) resumable() string {
+	if o.Output != "" {
+		if exists(filepath.Join(o.Output, manifestFile)) {
+			return o.Output
 		}
-		dir = filepath.Join(o.Nights, filepath.Base(target))
+		return ""
 	}
-	m, err := readManifest(dir)
-	if err != nil || m.Finished || o.Output == "" && (m.Plan != o.Plan.Name || m.Label != o.Label || m.Part.String() != o.Part.String()) {
+	target, _ := os.Readlink(filepath.Join(o.Nights, latestLink)) // With no link there is no manifest.
+	dir := filepath.Join(o.Nights, filepath.Base(target))
+	own := manifest{Plan: o.Plan.Name, Label: o.Label, Part: o.Part}
+	if m, err := readManifest(dir); err != nil || m.Finished || m.title() != own.title() {
 		return ""
 	}
 	return dir
@@ -160,7 +161,7 @@ func (o Options) openOutput() (*folder, error) {
 	if o.Output != "" {
 		return openFolder(o.Output)
 	}
-	if dir := o.Unfinished(); dir != "" {
+	if dir := o.resumable(); dir != "" {
 		return openFolder(dir)
 	}
 	day := time.Now().Format(time.DateOnly)

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/debian"
@@ -84,7 +83,10 @@ func (h hook) ensure(ctx context.Context, j job, log io.Writer) error {
 		return err
 	}
 	fmt.Fprintf(log, "The host runs %s. Calling the boot hook for %s.\n", running, release)
-	syscall.Sync() // The hook may never return.
+	if dir, err := os.Open(filepath.Dir(h.Marker)); err == nil {
+		_ = dir.Sync() // The hook may never return. A lost marker costs only one more reboot.
+		dir.Close()
+	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", h.Command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = h.Dir, log, log, time.Second
 	cmd.Env = append(os.Environ(), "KVMBENCH_KERNEL="+j.Run.Kernel, "KVMBENCH_RELEASE="+release,

@@ -30,6 +30,9 @@ const (
 	// maxTries is how often a cell may take its machine down, or lose its node.
 	maxTries = 3
 	bootsDir = ".boots"
+	// staleAfter keeps a nightly that always names one folder from passing on
+	// its first night's results for ever.
+	staleAfter = 10 * time.Hour
 )
 
 // Options say which cells to run, where, and into which folder.
@@ -40,6 +43,8 @@ type Options struct {
 	Label string
 	// Output is the folder. If it is empty, the folder is one of those in Nights.
 	Output, Nights string
+	// OnlyResume takes up a run of any age, and never begins one.
+	OnlyResume bool
 	// SaveBaselines makes missing baselines from this run.
 	SaveBaselines bool
 	// Slurm, if set, has the cells measured by Slurm jobs.
@@ -50,6 +55,9 @@ type Options struct {
 
 	measure measurer
 }
+
+// ErrNothingToResume is what OnlyResume gives in place of a new run.
+var ErrNothingToResume = errors.New("there is no unfinished run to resume")
 
 // runner is a run under way.
 type runner struct {
@@ -68,6 +76,9 @@ func Run(ctx context.Context, o Options) (*Summary, error) {
 	cells, err := o.Part.Of(o.Plan)
 	if err != nil {
 		return nil, err
+	}
+	if o.OnlyResume && o.resumable() == "" {
+		return nil, ErrNothingToResume
 	}
 	if o.Slurm != nil {
 		err = slurm.Check(ctx)
@@ -133,6 +144,10 @@ func (r *runner) begin() ([]plan.Cell, error) {
 	if m := r.earlier; m != nil {
 		if m.title() != r.manifest.title() {
 			return nil, fmt.Errorf("%s holds %s, and this is %s; choose another folder with -o", r.dir, m.title(), r.manifest.title())
+		}
+		if again && !r.OnlyResume && time.Since(m.Started) > staleAfter {
+			return nil, fmt.Errorf("%s holds the finished run of %s; measure into a new folder, or add --resume to judge that run again",
+				r.dir, m.Started.Format(timeLayout))
 		}
 		r.manifest.Started = m.Started
 	}

@@ -136,6 +136,15 @@ var _ = Describe("a run", func() {
 		Expect(b.run(matrixPlan, "out", Options{})).Error().To(MatchError(ContainSubstring("another kvmbench")))
 		Expect(b.run("hosts: [{name: a}, {name: b}]", "c", Options{})).Error().To(MatchError(ContainSubstring("--host")))
 	})
+	It("does not pass off an earlier night's results as tonight's", func() {
+		report, err := b.run(matrixPlan, "out", Options{SaveBaselines: true})
+		Expect(err).NotTo(HaveOccurred())
+		report.Started = report.Started.AddDate(0, 0, -1)
+		Expect(writeJSON(b.path("out/run.json"), report.manifest)).To(Succeed())
+		Expect(b.run(matrixPlan, "out", Options{})).Error().To(MatchError(ContainSubstring("holds the finished run")))
+		Expect(b.run(matrixPlan, "out", Options{OnlyResume: true})).NotTo(BeNil())
+		Expect(b.run(matrixPlan, "typo", Options{OnlyResume: true})).Error().To(MatchError(ErrNothingToResume))
+	})
 	It("measures a kernel again once it is rebuilt in place", func() {
 		b.write("new", "one build")
 		Expect(b.run(matrixPlan, "out", Options{})).NotTo(BeNil())

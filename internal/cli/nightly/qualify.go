@@ -22,9 +22,9 @@ import (
 // qualifyFlags are the flags of "qualify".
 type qualifyFlags struct {
 	qualify.Options
-	slurm          qualify.Slurm
-	on             string
-	dryRun, resume bool
+	slurm  qualify.Slurm
+	on     string
+	dryRun bool
 }
 
 func qualifyCommand() *cobra.Command {
@@ -58,7 +58,7 @@ or waiting for a reboot.`,
 	f.StringVarP(&q.Output, "output", "o", "", "write to, or resume, the folder `DIR` (default a new night)")
 	f.StringVar(&q.Nights, "nights", "nights", "without -o, resume DIR/latest if it is unfinished, or else write to `DIR`/DATE")
 	f.BoolVarP(&q.dryRun, "dry-run", "n", false, "check the plan and show its cells")
-	f.BoolVar(&q.resume, "resume", false, "only finish an unfinished run, and do nothing if there is none")
+	f.BoolVar(&q.OnlyResume, "resume", false, "never begin a run: finish the latest night if it is unfinished, or take up the folder of -o")
 	f.BoolVar(&q.SaveBaselines, "save-baselines", false, "make the baselines that are missing from this run")
 	f.StringSliceVar(&q.Part.Hosts, "host", nil, "take only the cells of the hosts with these `NAMES`")
 	f.Func("shard", "take only the share `I/N` of the cells, counting from 1", q.setShard)
@@ -105,11 +105,11 @@ func (q *qualifyFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		return err
 	}
-	if q.resume && q.Unfinished() == "" {
+	report, err := qualify.Run(cmd.Context(), q.Options)
+	if errors.Is(err, qualify.ErrNothingToResume) && q.Output == "" { // As at most boots.
 		fmt.Fprintln(q.Progress, "There is no unfinished run to resume.")
 		return nil
 	}
-	report, err := qualify.Run(cmd.Context(), q.Options)
 	return finish(cmd.OutOrStdout(), report, err)
 }
 

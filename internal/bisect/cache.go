@@ -54,7 +54,7 @@ func Fingerprint(ctx context.Context, o harness.Options, note func(string)) (str
 	for _, path := range files {
 		digest, err := kernel.Digest(path)
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("%w; check the path, and that the build makes it", err)
 		}
 		parts = append(parts, []string{filepath.Base(path), digest})
 	}

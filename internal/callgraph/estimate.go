@@ -19,7 +19,7 @@ type Work struct {
 }
 
 const (
-	// slack is how far from a whole number the repeats in a uniform operation
+	// slack is how far, as a share, from a whole number the repeats in a uniform operation
 	// can be, and still be put down to what else happened in the window.
 	slack = 0.15
 	// enough repeats let a span calibrate the tracer's cost.
@@ -93,7 +93,7 @@ func (e *estimate) landing(n *node) float64 {
 // rate returns a count for each operation.
 func (e *estimate) rate(count uint64) float64 {
 	rate := float64(count) / float64(max(1, e.Ops))
-	if whole := math.Round(rate); e.Uniform && math.Abs(rate-whole) <= slack*max(1, whole/2) {
+	if whole := math.Round(rate); e.Uniform && math.Abs(rate-whole) <= slack*max(1, whole) {
 		return whole
 	}
 	return rate

@@ -62,8 +62,8 @@ var _ = Describe("an explanation", func() {
 		Expect(text).To(ContainSubstring("+200 instructions (+20.0%). Host functions account for 70% of that, and the VMM for 20%."))
 		Expect(text).To(MatchRegexp(`not accounted for +0 +20 +\+20\n`))
 		Expect(text).To(MatchRegexp(`net change\nlock +\+130\n\[VMM\] +\+40\nrun +\+10\n`))
-		Expect(text).NotTo(ContainSubstring("same"))
-		Expect(render("text", e, true)).To(ContainSubstring("same"))
+		Expect(text).NotTo(ContainSubstring("\nsame "))
+		Expect(render("text", e, true)).To(ContainSubstring("\nsame "))
 	})
 
 	It("shares out no change that is too small, and none without a round trip", func() {

@@ -136,6 +136,9 @@ func (e *Explanation) notes() []string {
 			e.time(e.Base.Overhead), e.time(e.New.Overhead), e.unit()),
 		"Code that is inlined or cannot be traced counts in its caller, and the guest's own in the function that enters it.",
 	}
+	if slices.Equal(e.Base.Origin.Flags, e.New.Origin.Flags) {
+		notes = append(notes, "Both sides ran with the same flags, so any change is noise. To compare two kernels, name each with --kernel.")
+	}
 	if !e.New.Uniform {
 		notes = append(notes, "Tracing slows the guest, so work that timers drive has more than its share here.")
 	}

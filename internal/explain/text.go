@@ -59,7 +59,7 @@ func writeText(w io.Writer, e *Explanation, all bool) error {
 }
 
 func writeCSV(w io.Writer, e *Explanation, _ bool) error {
-	number := func(v float64) string { return strconv.FormatFloat(math.Round(v*1000)/1000+0, 'f', -1, 64) }
+	number := func(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100+0, 'f', -1, 64) }
 	rows := [][]string{{"function", "change_ns", "base_ns", "new_ns", "base_calls", "new_calls", "status", "caller", "net_change_ns"}}
 	for _, f := range e.Functions {
 		rows = append(rows, []string{

@@ -38,6 +38,10 @@ FLAGS are those of "kvmbench run". Given outside the quotes they hold for both s
 			if err != nil {
 				return err
 			}
+			if flags.file != "" {
+				text, _ := explain.Lookup("text")
+				_ = text(cmd.ErrOrStderr(), e, false) // A courtesy, as the file is what was asked for.
+			}
 			return flags.print(cmd, func(w io.Writer) error { return write(w, e, flags.all) })
 		},
 	}

@@ -1,0 +1,104 @@
+//go:build kvm
+
+package ci
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/kvmbench/kvmbench/internal/lab"
+)
+
+const slowCPUID = `echo 'p:slow kvm_emulate_cpuid' > /sys/kernel/tracing/kprobe_events
+echo 1 > /sys/kernel/tracing/events/kprobes/slow/enable
+`
+
+// explained reads the output of "explain --format csv" by column name.
+func explained(text []byte) (rows []map[string]string) {
+	GinkgoHelper()
+	records, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	Expect(err).NotTo(HaveOccurred())
+	for _, record := range records[1:] {
+		row := map[string]string{}
+		for i, column := range records[0] {
+			row[column] = record[i]
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+var _ = Describe("finding the cause", func() {
+	It("explains a planted kprobe by its function and its handler", func() {
+		session := kvmbench("explain", "cpuid", "--lab=amd64", "--new=--setup "+writeFile("slow.sh", slowCPUID), "--format", "csv")
+		Expect(session).To(gexec.Exit(0))
+		rows := explained(session.Out.Contents())
+		Expect(rows[0]).To(And(HaveKeyWithValue("function", "kprobe_ftrace_handler"), HaveKeyWithValue("status", "new"),
+			HaveKeyWithValue("new_calls", "1"), HaveKeyWithValue("caller", "kvm_emulate_cpuid")))
+		Expect(rows[:3]).To(ContainElement(HaveKeyWithValue("function", "kvm_emulate_cpuid")))
+		for _, row := range rows[4:] {
+			Expect(strconv.ParseFloat(row["change_ns"], 64)).To(BeNumerically("~", 0, 25), "%s did not change", row["function"])
+		}
+	})
+
+	It("goes from ab to the commit, under git bisect run", func() {
+		repo, kept := GinkgoT().TempDir(), GinkgoT().TempDir()
+		in := func(program string, args ...string) *gexec.Session {
+			cmd := exec.Command(program, args...)
+			cmd.Dir, cmd.Env = repo, append(os.Environ(), "LC_ALL=C", "GIT_CONFIG_GLOBAL="+os.DevNull)
+			return start(cmd).Wait(patience)
+		}
+		git := func(args ...string) *gexec.Session {
+			GinkgoHelper()
+			session := in("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@localhost"}, args...)...)
+			Expect(session).To(gexec.Exit(0))
+			return session
+		}
+		git("init", "-q")
+		scripts := []string{"true\n", "if broken\n", "true # mended\n", slowCPUID, slowCPUID + "true\n"}
+		for i, script := range scripts {
+			Expect(os.WriteFile(filepath.Join(repo, "setup.sh"), []byte(script), 0o644)).To(Succeed())
+			git("add", "setup.sh")
+			git("commit", "-qm", fmt.Sprint("change ", i))
+		}
+
+		own := program(runtime.GOARCH)
+		ab := in(own, "ab", "cpuid", "--lab=amd64", "--boots=1", "--new=--setup setup.sh", "--keep", kept)
+		Expect(ab).To(gexec.Exit(1))
+		Expect(ab.Out).To(gbytes.Say("kvmbench explain cpuid --base="))
+
+		step := []string{own, "bisect", "--good", filepath.Join(kept, "base.json"), "--bad", filepath.Join(kept, "new.json"), "--build", "sh -n setup.sh", "--setup"}
+		git("tag", "last")
+		git("bisect", "start", "last", "last~4")
+		By("stopping at a mistake, with no commit marked")
+		Expect(in("git", append([]string{"bisect", "run"}, append(step, "mistyped.sh")...)...)).NotTo(gexec.Exit(0))
+		Expect(strings.Count(string(git("bisect", "log").Out.Contents()), "\ngit bisect ")).To(Equal(1))
+		By("skipping a commit that does not build")
+		git("checkout", "-q", "last~3")
+		out := git(append([]string{"bisect", "run"}, append(step, "setup.sh")...)...).Out
+		Expect(string(out.Contents())).To(And(ContainSubstring("skip: the build"), ContainSubstring("good: cpuid round trip"), ContainSubstring("bad: cpuid round trip")))
+		Expect(out).To(gbytes.Say(`(?s)is the first bad commit.*change 3`))
+	})
+
+	It("explains on a host's own KVM, and leaves that host's tracing alone", func() {
+		out := inLab("amd64", `cd /sys/kernel/tracing; state() { cat current_tracer tracing_on buffer_size_kb set_ftrace_pid enabled_functions; ls instances; }
+before=$(state)
+kvmbench explain pio-user --native --boots 1 --new= --format csv
+[ "$(state)" = "$before" ]`, lab.Config{Kernel: "linux-image-6.12-cloud-amd64"})
+		rows := explained([]byte(out))
+		Expect(rows).To(ContainElement(And(HaveKeyWithValue("function", "kvm_fast_pio"), HaveKeyWithValue("base_calls", "1"))))
+		Expect(rows).To(ContainElement(And(HaveKeyWithValue("function", "[VMM]"), HaveKeyWithValue("base_ns", MatchRegexp(`^\d{3,4}\b`)))))
+	})
+})

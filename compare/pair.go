@@ -90,6 +90,13 @@ func (p *pair) share(row figure.ID) float64 {
 	return max(part.Base/max(whole.Base, math.SmallestNonzeroFloat64), part.New/max(whole.New, math.SmallestNonzeroFloat64))
 }
 
+// mostlyIdle reports whether the total is too small a part of an operation, on
+// both sides, for a change in it to matter.
+func (p *pair) mostlyIdle() bool {
+	total, trip := p.total(), p.byID[figure.RoundTripOf(p.name)]
+	return total != nil && trip != nil && p.per == figure.PerOp && max(total.Base, total.New) < materialShare*trip.Base
+}
+
 // frequent reports whether a row has a trimmed mean in every boot.
 func (p *pair) frequent(row figure.ID) bool {
 	t := p.byID[row.With(figure.TrimmedMean)]
@@ -108,6 +115,8 @@ func (p *pair) chooseGated() {
 			t.ungate("the trace is not sound enough to judge")
 		case t.background:
 			t.ungate("a few host interrupts, which come by chance")
+		case t.Metric == figure.Total && p.mostlyIdle():
+			t.ungate("the workload's non-idle exits take under 1% of its round trip")
 		case t.Metric == figure.Total && t.id.IsRow() && p.frequent(t.id):
 			t.ungate("judged by its trimmed mean and rate")
 		case !t.complete && (t.Metric == figure.TrimmedMean || t.Metric == figure.P99):
@@ -145,7 +154,7 @@ func (p *pair) choosePrimary() {
 			markCost(t.id)
 		}
 	}
-	if total := p.total(); total != nil && slices.Contains(total.BaseBoots, 0) {
+	if total := p.total(); total != nil && (p.mostlyIdle() || slices.Contains(total.BaseBoots, 0)) {
 		// The guest only idles, so its halts and its round trip are the evidence.
 		for _, t := range p.trials {
 			if t.Metric == figure.IdleRate {

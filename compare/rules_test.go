@@ -101,6 +101,14 @@ var _ = Describe("the instruction clock", func() {
 			Expect(regressions(judged(with(2, 12000), with(900, 12000)))).To(ContainElement("w IRQ rate"))
 		}
 	})
+	It("ignores the total of a guest that only idles, until it matters", func() {
+		idle := func(cost float64) *result.Result {
+			r := side(0, lab, 1000, rt.Exits{Reason: "WFx", Count: 1000, Cost: 1e6, Idle: true}, rt.Exits{Reason: "DABT_LOW", Count: 80, Cost: cost})
+			return eachBoot(r, func(_ int, b *result.Boot) { b.RoundTrip = 1e6 })
+		}
+		Expect(judged(idle(17600), idle(18100)).Verdict).To(Equal(compare.Pass))
+		Expect(regressions(judged(idle(17600), idle(9e5)))).To(ContainElement("w total total"))
+	})
 	It("is not moved by one preempted exit of a rare row", func() {
 		of := func(costs ...float64) *result.Result {
 			return eachBoot(loop(lab, 3, 4000, exact), func(i int, b *result.Boot) {

@@ -97,7 +97,7 @@ func (r *Report) extras() string {
 	const width, height = 100, 20
 	var blocks []string
 	for _, s := range r.Sections {
-		for _, line := range r.Options.drawn(&s) {
+		for _, line := range r.drawn(&s) {
 			blocks = append(blocks, paragraph(line.Title()+r.of(s.Name)+":")+s.Histogram(&line, width, height))
 		}
 		blocks = append(blocks, s.Listings(r.Options.Sites, r.Options.Slowest, r.of(s.Name))...)

@@ -68,13 +68,14 @@ func (l *Line) Title() string {
 }
 
 // drawn returns the lines whose histograms are asked for.
-func (o Options) drawn(s *Section) []Line {
+func (r *Report) drawn(s *Section) []Line {
+	o := &r.Options
 	var lines []Line
 	for _, event := range Events {
 		kind := s.Kind(event)
 		for i, line := range kind {
 			if o.shows(event) && slices.ContainsFunc(o.Histograms, func(name string) bool {
-				return strings.EqualFold(name, line.Reason) || name == "all" && i < o.limit(event, len(kind))
+				return strings.EqualFold(name, line.Reason) || name == "all" && i < r.limit(event, len(kind))
 			}) {
 				lines = append(lines, line)
 			}

@@ -46,7 +46,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 		section := htmlSection{Name: s.Name, Listings: s.listings(r.Options.Sites, r.Options.Slowest)}
 		for _, event := range Events {
 			if lines := s.Kind(event); len(lines) > 0 && r.Options.shows(event) {
-				section.Kinds = append(section.Kinds, s.htmlKind(lines, r.Options.limit(event, len(lines))))
+				section.Kinds = append(section.Kinds, s.htmlKind(lines, r.limit(event, len(lines))))
 			}
 		}
 		if len(section.Kinds) > 0 {

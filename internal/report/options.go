@@ -73,9 +73,12 @@ func (o Options) group(place Place) (Place, bool) {
 func (o Options) shows(event string) bool { return o.Event == "" || o.Event == event }
 
 // limit returns how many of the n rows of one kind to show to a person.
-func (o Options) limit(event string, n int) int {
-	const glance = 10
-	switch {
+func (r *Report) limit(event string, n int) int {
+	glance := 10
+	if len(r.Sections) > 1 {
+		glance = 3
+	}
+	switch o := &r.Options; {
 	case o.Top > 0:
 		return min(n, o.Top)
 	case o.Event == "" && event != result.VMExit && n > glance+1:

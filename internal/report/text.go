@@ -70,7 +70,7 @@ func (r *Report) lineTable() string {
 			}
 			between[len(rows)] += title
 			title = ""
-			shown := r.Options.limit(event, len(lines))
+			shown := r.limit(event, len(lines))
 			for _, line := range lines[:shown] {
 				name := line.Reason
 				if r.Options.Event == "" && event != result.VMExit {
@@ -98,7 +98,7 @@ func (r *Report) lineTable() string {
 
 // addLabels puts each label after its row's name, as far as there is room.
 func addLabels(rows [][]string, labels []string) {
-	const leastRoom = 24
+	const leastRoom, leastLabel = 24, 8
 	names := 0
 	for _, row := range rows {
 		names = max(names, lipgloss.Width(row[0]))
@@ -109,7 +109,7 @@ func addLabels(rows [][]string, labels []string) {
 		switch runes := []rune(label); {
 		case label != "" && len(runes) <= left:
 			rows[i][0] += " " + label
-		case label != "" && left > 4:
+		case label != "" && left >= leastLabel:
 			rows[i][0] += " " + string(runes[:left-1]) + "…"
 		}
 	}

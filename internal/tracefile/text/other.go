@@ -51,6 +51,7 @@ func (r *reader) readOther(text []byte) {
 	}
 	if !r.exits {
 		r.tables.Line(r.line, text)
+		r.result = r.result || bytes.Contains(text, []byte(`"kvmbench-result"`))
 		if r.line <= lookedAt {
 			if match := stampedEvent.FindSubmatch(text); match != nil {
 				r.in.Saw(string(match[1]), 1)

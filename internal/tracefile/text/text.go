@@ -34,6 +34,8 @@ type reader struct {
 	line int
 	// exits says that an exit has been read, which makes the text a trace.
 	exits bool
+	// result says that a line is from a result, which was not recognised as one.
+	result bool
 	// item is the event being read.
 	item item
 	held held
@@ -85,6 +87,9 @@ func Read(in *source.Input) error {
 	in.Origin.Capture = "text"
 	if r.exits {
 		return nil
+	}
+	if r.result {
+		return errors.New(`it is a result with other text before it; remove what stands outside the outer "{" and "}"`)
 	}
 	return r.tables.Finish(in)
 }

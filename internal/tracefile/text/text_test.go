@@ -283,6 +283,10 @@ var _ = Describe("a paste", func() {
 		}
 	})
 
+	It("says so when it is a result in a code fence", func() {
+		Expect(Read(input(strings.NewReader("```json\n{\"format\": \"kvmbench-result\"}\n```\n")))).To(MatchError(ContainSubstring("it is a result")))
+	})
+
 	It("keeps equal lines of one passage, which share a microsecond", func() {
 		pair := "vm-880 [002] 7.000001: " + cpuid + "\nvm-880 [002] 7.000001: " + entry + "\n"
 		Expect(rows(read(pair + pair))).To(ConsistOf("vmexit CPUID 2 0"))

@@ -69,15 +69,15 @@ type Planner struct {
 // Plan writes the workload's images and returns how to boot it.
 func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	variant := w.On[p.Arch.Name]
-	s := Spec{Name: w.Name, Kind: w.Kind, Memory: w.Memory, Ops: uint64(w.Ops), Exits: variant.Exits, Timeout: p.timeout(w)}
+	s := Spec{Name: w.Name, Kind: w.Kind, Memory: cmp.Or(variant.Memory, w.Memory), Ops: uint64(w.Ops), Exits: variant.Exits, Timeout: p.timeout(w)}
 	s.Favour = p.Lab && w.Kind != catalog.Own
 	if !p.Lab && !w.FixedOps {
 		s.Ops *= 10
 	}
 	s.Argv = slices.Concat([]string{p.QEMU, "-accel", "kvm"}, p.Arch.Guest, qemu.Common,
-		[]string{"-smp", fmt.Sprint(w.VCPUs), "-m", fmt.Sprint(w.Memory)})
+		[]string{"-smp", fmt.Sprint(w.VCPUs), "-m", fmt.Sprint(s.Memory)})
 	if w.SmallPages {
-		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,size=%dM", w.Memory), "-M", "memory-backend=ram")
+		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,prealloc=on,size=%dM", s.Memory), "-M", "memory-backend=ram")
 	}
 	if p.Lab && p.Arch.Fragile != nil && w.Kind != catalog.Bare {
 		// With room for a second vCPU, Linux halts on a deadlocked spinlock and

@@ -29,7 +29,7 @@ func bareMetal() []*Workload {
 	mixed, pair, faults := loop, loop, loop
 	mixed.Loop = false
 	pair.Loop, pair.Ops, pair.VCPUs = false, 10, 2
-	faults.FixedOps, faults.SmallPages = true, true
+	faults.Ops, faults.FixedOps, faults.Memory, faults.SmallPages = 10, true, 128, true
 
 	return []*Workload{{
 		Name: "cpuid", Quick: true, Definition: loop, Elsewhere: onlyX86,

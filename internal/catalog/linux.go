@@ -8,6 +8,8 @@ func everywhere(qemuArgs ...string) map[string]Variant {
 // linux lists the Linux guests. Package guest holds their operations, under the
 // same names.
 func linux() []*Workload {
+	churn := everywhere()
+	churn["ppc64le"] = Variant{Memory: 768} // Its pages are 16 times as large.
 	return []*Workload{{
 		Name: "linux-boot", On: everywhere(),
 		Definition: Definition{Kind: LinuxBoot, Ops: 1, FixedOps: true, VCPUs: 1, Memory: 512},
@@ -24,8 +26,8 @@ func linux() []*Workload {
 		Measures:   "two threads on two vCPUs waking each other",
 		Catches:    "slower IPIs and wake-ups, and interrupt storms between vCPUs",
 	}, {
-		Name: "linux-memory", On: everywhere(),
-		Definition: Definition{Kind: Linux, Ops: 1000, FixedOps: true, VCPUs: 1, Memory: 512, SmallPages: true},
+		Name: "linux-memory", On: churn,
+		Definition: Definition{Kind: Linux, Ops: 2000, FixedOps: true, VCPUs: 1, Memory: 256, SmallPages: true},
 		Measures:   "mapping and touching memory, and freeing most of it",
 		Catches:    "extra page faults, as when nested paging is lost",
 	}, {

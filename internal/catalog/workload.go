@@ -56,7 +56,8 @@ type Definition struct {
 	// Memory is in MiB.
 	Memory int `json:",omitempty"`
 	// SmallPages backs the guest with shared memory, which has no huge pages
-	// by default, so that each page faults by itself.
+	// by default, so that each page faults by itself. The memory is allocated
+	// beforehand, which keeps the state of the host's allocator out of a fault.
 	SmallPages bool `json:",omitempty"`
 }
 
@@ -64,6 +65,8 @@ type Definition struct {
 type Variant struct {
 	Exits    []Exits  `json:",omitempty"`
 	QEMUArgs []string `json:",omitempty"`
+	// Memory replaces the Definition's.
+	Memory int `json:",omitempty"`
 }
 
 // Exits declares the exits that each operation causes.

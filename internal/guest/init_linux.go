@@ -15,9 +15,9 @@ import (
 
 const (
 	warmUp = 64
-	// timed operations give the round trip. Each is long enough to time alone,
-	// which keeps timer ticks out of the median.
-	timed = 127
+	// timed operations give the round trip, as their mean without the trimmed
+	// fastest and slowest. A median would hop between the paths that they take.
+	timed, trimmed = 200, 20
 )
 
 // During package initialization the goroutine is locked to the first thread,
@@ -86,7 +86,11 @@ func serve(workload string) error {
 		return err
 	}
 	slices.Sort(times)
-	fmt.Printf("%s %x 1 %x\n", Ready, int(time.Second), int(times[timed/2]))
+	var sum time.Duration
+	for _, took := range times[trimmed : timed-trimmed] {
+		sum += took
+	}
+	fmt.Printf("%s %x %x %x\n", Ready, int(time.Second), timed-2*trimmed, int(sum))
 	var asked int
 	if _, err := fmt.Fscanln(bufio.NewReader(os.Stdin), &asked); err != nil {
 		return err

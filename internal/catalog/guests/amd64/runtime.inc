@@ -20,7 +20,9 @@
 
 	.set WARM_UP, 128
 	.set BATCHES, 31
+.ifndef BATCH
 	.set BATCH, 16
+.endif
 
 	.set UART, 0x3f8
 	.set MARK_FROM, 0x5f0

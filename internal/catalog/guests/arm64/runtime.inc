@@ -17,7 +17,9 @@
 
 	.set WARM_UP, 128
 	.set BATCHES, 31
+.ifndef BATCH
 	.set BATCH, 16
+.endif
 
 	.set MARK_FROM, 0xc600f0f0	// unused vendor hypercalls
 	.set MARK_UNTIL, 0xc600f0f4

@@ -13,7 +13,9 @@
 
 	.set WARM_UP, 128
 	.set BATCHES, 31
+.ifndef BATCH
 	.set BATCH, 16
+.endif
 	.set TIMEBASE_HZ, 512000000
 
 	.set H_GET_TERM_CHAR, 0x54

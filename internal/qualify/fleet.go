@@ -181,8 +181,8 @@ func (r *runner) follow(ctx context.Context, a *attempt, job slurm.Job, stuck bo
 		return r.abandon(a, fmt.Sprintf("%s got no node in %v (%s); check the nodes with sinfo, or raise --slurm-wait", name, r.Slurm.Wait, job.Reason))
 	case alive:
 		return nil
-	// What breaks on a node that is going down says nothing about the cell.
-	case done.Measured && (done.Error == "" || !job.LostNode()):
+	// What breaks in a job that is being killed says nothing about the cell.
+	case done.Measured && (done.Error == "" || job.State == "COMPLETED"):
 		return r.collect(a, done)
 	case job.LostNode() || job.ID == "" && !a.inherited || rebooting && !a.inherited:
 		return r.retry(ctx, a, fmt.Sprintf("%s lost its node %s (%s)", name, a.last.Node, cmp.Or(job.State, "forgotten by Slurm")))

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,8 +54,8 @@ func (c *Config) emulator(ctx context.Context) ([]string, error) {
 		dirs = append(dirs, filepath.Dir(library))
 	}
 	slices.Sort(dirs)
-	modules, _ := filepath.Glob(filepath.Join(root, "usr/lib/*/qemu"))
-	argv := []string{"env", "QEMU_MODULE_DIR=" + strings.Join(modules, ""), program.Libraries[filepath.Base(program.Loader)],
+	modules, _ := filepath.Glob(filepath.Join(root, "usr/lib/*-linux-*/qemu"))
+	argv := []string{"env", "QEMU_MODULE_DIR=" + cmp.Or(modules...), program.Libraries[filepath.Base(program.Loader)],
 		"--library-path", strings.Join(slices.Compact(dirs), ":"), program.Path}
 	for _, dir := range firmwareDirs(root) {
 		argv = append(argv, "-L", dir)

@@ -77,7 +77,6 @@ var _ = DescribeTable("unlike results are refused until the difference is named"
 	Entry(nil, "arch", func(r *result.Result) { r.Origin.Arch = "arm64" }),
 	Entry(nil, "cpu", func(r *result.Result) { r.Origin.CPU = "Other" }),
 	Entry(nil, "clock", func(r *result.Result) { r.Origin.Clock = wall }),
-	Entry(nil, "clock", func(r *result.Result) { r.Workloads[0].Clock = wall }),
 	Entry(nil, "capture", func(r *result.Result) { r.Origin.Capture = "perf_event" }),
 	Entry(nil, "workload", func(r *result.Result) { r.Workloads[1].Hash = "edited" }),
 )

@@ -40,7 +40,7 @@ func newPair(name string, base, next *result.Result) *pair {
 		return p
 	}
 	p.base, p.next = p.usable("base", *a), p.usable("new", *b)
-	baseClock, nextClock := figure.Clock(base, a), figure.Clock(next, b)
+	baseClock, nextClock := base.Origin.Clock, next.Origin.Clock
 	p.instructions = baseClock == result.ClockInstructions && nextClock == result.ClockInstructions
 	p.per = figure.Basis(&p.base, &p.next)
 	p.match(figure.Of(&p.base, baseClock, p.per), figure.Of(&p.next, nextClock, p.per))

@@ -86,11 +86,6 @@ var _ = Describe("the instruction clock", func() {
 		}
 		Expect(regressions(judged(of(4080), of(4960)))).To(HaveEach(HavePrefix("cpuid ")))
 	})
-	It("gives a workload on its own wall clock the wall's rules", func() {
-		base, next := loop(lab, 3, 4000, exact), loop(lab, 3, 4080, exact)
-		base.Workloads[0].Clock, next.Workloads[0].Clock = wall, wall
-		Expect(judged(base, next).Verdict).To(Equal(compare.Pass))
-	})
 	It("leaves out a few host interrupts, whatever they cost, but not a storm", func() {
 		for _, own := range []rt.Exits{steady, {Reason: "WFx", Count: 2000, Cost: 50000, Idle: true}} {
 			with := func(count int, cost float64) *result.Result {

@@ -88,7 +88,7 @@ func (r *Result) WriteFile(path string) error {
 }
 
 func (r *Result) check() error {
-	if !validClock(r.Origin.Clock) {
+	if r.Origin.Clock != ClockWall && r.Origin.Clock != ClockInstructions {
 		return fmt.Errorf("clock %q is neither %q nor %q", r.Origin.Clock, ClockWall, ClockInstructions)
 	}
 	seen := map[string]bool{}
@@ -97,9 +97,6 @@ func (r *Result) check() error {
 			return fmt.Errorf("workload name %q is empty or repeated", w.Name)
 		}
 		seen[w.Name] = true
-		if w.Clock != "" && !validClock(w.Clock) {
-			return fmt.Errorf("workload %q has the unknown clock %q", w.Name, w.Clock)
-		}
 		for i := range w.Boots {
 			if err := w.Boots[i].check(); err != nil {
 				return fmt.Errorf("workload %q, boot %d: %w", w.Name, i+1, err)
@@ -108,8 +105,6 @@ func (r *Result) check() error {
 	}
 	return nil
 }
-
-func validClock(clock string) bool { return clock == ClockWall || clock == ClockInstructions }
 
 func (b *Boot) check() error {
 	if !(b.RoundTrip >= 0) || b.Run < 0 {

@@ -80,8 +80,6 @@ type Workload struct {
 	// Loop is true when the workload is one exit in a loop, so that its round
 	// trip and its traced cost measure the same thing.
 	Loop bool `json:"loop,omitempty"`
-	// Clock is set when the workload ran on another clock than the Origin's.
-	Clock string `json:"clock,omitempty"`
 	// Unsupported says why the workload cannot run on this host.
 	Unsupported string `json:"unsupported,omitempty"`
 	// Error says why the workload stopped short. Finished boots are kept.

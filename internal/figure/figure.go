@@ -3,7 +3,6 @@
 package figure
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -94,9 +93,6 @@ func (p Per) Of(b *result.Boot) float64 {
 	}
 	return 1
 }
-
-// Clock returns the clock that a result's workload ran on.
-func Clock(r *result.Result, w *result.Workload) string { return cmp.Or(w.Clock, r.Origin.Clock) }
 
 // Runs returns the number of runs that a result was built from.
 func Runs(r *result.Result) int {

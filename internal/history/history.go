@@ -90,9 +90,8 @@ func analyse(nights []Night, o Options, alpha float64) (*History, error) {
 		return nil, err
 	}
 	h.Trends = gather(nights, o.Workloads)
-	byID := map[figure.ID]*Trend{}
+	byID, instructions := map[figure.ID]*Trend{}, whole.Origin.Clock == result.ClockInstructions
 	for _, t := range h.Trends {
-		instructions := figure.Clock(whole, whole.Workload(t.Workload)) == result.ClockInstructions
 		t.Threshold = defaultThreshold(t.Metric, instructions)
 		if o.Threshold > 0 && slices.Contains([]string{figure.RoundTrip, figure.Total, figure.TrimmedMean}, t.Metric) {
 			t.Threshold = o.Threshold

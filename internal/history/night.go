@@ -42,7 +42,7 @@ func summarise(file string, r *result.Result) Night {
 	for _, w := range r.Workloads {
 		w.Boots = slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return b.Losses.Lost > 0 })
 		if len(w.Boots) > 0 {
-			night.points = append(night.points, points(&w, figure.Clock(r, &w))...)
+			night.points = append(night.points, points(&w, r.Origin.Clock)...)
 			w.Boots = make([]result.Boot, 1)
 		} else {
 			w.Boots = nil

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/figure"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -89,9 +88,6 @@ func Unlike(a, b *result.Result, workloads ...string) []Difference {
 		}
 		if base.Hash != next.Hash {
 			unlike = append(unlike, Difference{"workload definition of " + base.Name, base.Hash, next.Hash})
-		}
-		if x, y := figure.Clock(a, base), figure.Clock(b, next); x != y && a.Origin.Clock == b.Origin.Clock {
-			unlike = append(unlike, Difference{"clock of " + base.Name, x, y})
 		}
 	}
 	return unlike

@@ -124,7 +124,7 @@ func sectionOf(c *compare.Comparison, w compare.Workload) htmlWorkload {
 		return s
 	}
 	base, next := c.Base.Workload(w.Name), c.New.Workload(w.Name)
-	clock := figure.Clock(c.New, next)
+	clock := c.New.Origin.Clock
 	baseRows, nextRows := base.Rows(), next.Rows()
 	whole := htmlCharts{Title: "Whole workload"}
 	for _, f := range w.Findings {

@@ -61,7 +61,7 @@ func New(r *result.Result, options Options) (*Report, error) {
 			return slices.ContainsFunc(b.Rows, func(row result.Row) bool { return row.VMMExits > 0 })
 		})
 		for _, section := range options.sections(w) {
-			section.Instructions = cmp.Or(w.Clock, r.Origin.Clock) == result.ClockInstructions
+			section.Instructions = r.Origin.Clock == result.ClockInstructions
 			section.Split = split
 			for _, boot := range w.Boots {
 				section.Window += boot.Window

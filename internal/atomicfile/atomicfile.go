@@ -30,13 +30,24 @@ func WriteBytes(path string, data []byte) error {
 	})
 }
 
-// Check reports whether Write could create path, so that a command can refuse
-// before it does long work.
-func Check(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("cannot write %s: it is a folder; name a file", path)
-	} else if err == nil && !info.Mode().IsRegular() {
+// Check reports whether Write could create path without replacing one of the
+// inputs, so that a command can refuse before it does long work. An empty path,
+// which stands for standard output, passes.
+func Check(path string, inputs ...string) error {
+	info, err := os.Stat(path)
+	switch {
+	case path == "":
 		return nil
+	case err != nil:
+	case info.IsDir():
+		return fmt.Errorf("cannot write %s: it is a folder; name a file", path)
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	for _, input := range inputs {
+		if source, err := os.Stat(input); err == nil && os.SameFile(source, info) {
+			return fmt.Errorf("%s is also an input, and would be lost; choose another path", path)
+		}
 	}
 	pending, err := create(path)
 	if err != nil {

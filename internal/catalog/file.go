@@ -23,22 +23,22 @@ const (
 
 // userFile is a workload file as written.
 type userFile struct {
-	Name       string          `yaml:"name"`
-	Arch       string          `yaml:"arch"`
-	Kernel     string          `yaml:"kernel"`
-	Initrd     string          `yaml:"initrd"`
-	Append     string          `yaml:"append"`
-	Disk       string          `yaml:"disk"`
+	Name       yamlfile.Text   `yaml:"name"`
+	Arch       yamlfile.Text   `yaml:"arch"`
+	Kernel     yamlfile.Text   `yaml:"kernel"`
+	Initrd     yamlfile.Text   `yaml:"initrd"`
+	Append     yamlfile.Text   `yaml:"append"`
+	Disk       yamlfile.Text   `yaml:"disk"`
 	VCPUs      *yamlfile.Count `yaml:"vcpus"`
-	Memory     string          `yaml:"memory"`
-	QEMUArgs   []string        `yaml:"qemu_args"`
-	Command    []string        `yaml:"command"`
-	Files      []string        `yaml:"files"`
+	Memory     yamlfile.Text   `yaml:"memory"`
+	QEMUArgs   yamlfile.List   `yaml:"qemu-args"`
+	Command    yamlfile.List   `yaml:"command"`
+	Files      yamlfile.List   `yaml:"files"`
 	Operations yamlfile.Count  `yaml:"operations"`
-	Timeout    string          `yaml:"timeout"`
+	Timeout    yamlfile.Text   `yaml:"timeout"`
 	Marks      struct {
-		Start string `yaml:"start"`
-		End   string `yaml:"end"`
+		Start yamlfile.Text `yaml:"start"`
+		End   yamlfile.Text `yaml:"end"`
 	} `yaml:"marks"`
 }
 
@@ -68,16 +68,16 @@ func (f *userFile) workload(path string) (w *Workload, key string, err error) {
 	if key, err := f.checkShape(); err != nil {
 		return nil, key, err
 	}
-	u := &User{Path: path, Append: f.Append, QEMUArgs: f.QEMUArgs, Command: f.Command, Start: f.Marks.Start, End: f.Marks.End}
+	u := &User{Path: path, Append: string(f.Append), QEMUArgs: f.QEMUArgs.Strings(), Command: f.Command.Strings(), Start: string(f.Marks.Start), End: string(f.Marks.End)}
 	w = &Workload{
-		Name: cmp.Or(f.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), User: u,
+		Name: cmp.Or(string(f.Name), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), User: u,
 		Definition: Definition{Kind: Own, Ops: int(f.Operations), FixedOps: true, VCPUs: 1, Memory: 512},
 	}
 	if !workloadName.MatchString(w.Name) {
 		return nil, "name", fmt.Errorf("the name %q must be up to 64 letters, digits, dots, hyphens and underscores; set name", w.Name)
 	}
 	if f.Arch != "" {
-		arch, err := machine.Find(f.Arch)
+		arch, err := machine.Find(string(f.Arch))
 		if err != nil {
 			return nil, "arch", err
 		}
@@ -89,12 +89,12 @@ func (f *userFile) workload(path string) (w *Workload, key string, err error) {
 		}
 	}
 	if f.Memory != "" {
-		if w.Memory = mebibytes(f.Memory); w.Memory < 1 || w.Memory > maxMemory {
+		if w.Memory = mebibytes(string(f.Memory)); w.Memory < 1 || w.Memory > maxMemory {
 			return nil, "memory", fmt.Errorf("memory %q is not a size such as 512M or 2G, up to 4096G", f.Memory)
 		}
 	}
 	if f.Timeout != "" {
-		if u.Timeout, err = time.ParseDuration(strings.ToLower(f.Timeout)); err != nil || u.Timeout <= 0 {
+		if u.Timeout, err = time.ParseDuration(strings.ToLower(string(f.Timeout))); err != nil || u.Timeout <= 0 {
 			return nil, "timeout", fmt.Errorf("timeout %q is not a duration such as 90s or 5m", f.Timeout)
 		}
 	}
@@ -123,14 +123,16 @@ func (f *userFile) checkShape() (key string, err error) {
 	}{
 		{!command && f.Kernel == "" && f.Disk == "", "", "nothing to start; give kernel, disk or command"},
 		{command && f.Command[0] == "", "command", "the command's first word is empty"},
+		{len(f.Command) == 1 && strings.Contains(string(f.Command[0]), " "), "command", "write the command as a list of words, such as [firecracker, --no-api], or as [sh, -c, 'TEXT']"},
+		{len(f.QEMUArgs) == 1 && strings.Contains(string(f.QEMUArgs[0]), " "), "qemu-args", "write the arguments as a list of words, such as [-device, virtio-rng]"},
 		{command && f.Kernel != "", "kernel", "give either command or kernel; a command names its own guest"},
 		{command && f.Disk != "", "disk", "give either command or disk; a command names its own guest"},
 		{command && f.VCPUs != nil, "vcpus", "vcpus has no effect on a command; set it in the command"},
-		{command && len(f.QEMUArgs) > 0, "qemu_args", "qemu_args has no effect on a command; put them in the command"},
+		{command && len(f.QEMUArgs) > 0, "qemu-args", "qemu-args has no effect on a command; put them in the command"},
 		{f.Kernel == "" && f.Initrd != "", "initrd", "initrd needs kernel"},
 		{f.Kernel == "" && f.Append != "", "append", "append needs kernel"},
 		{!command && f.Marks.End == "", "marks", "marks.end is missing; give the console text that ends the window"},
-		{strings.ContainsAny(f.Marks.Start+f.Marks.End, "\r\n"), "marks", "a mark must be text within one line"},
+		{strings.ContainsAny(string(f.Marks.Start+f.Marks.End), "\r\n"), "marks", "a mark must be text within one line"},
 	} {
 		if rule.broken {
 			return rule.key, errors.New(rule.message)
@@ -153,7 +155,7 @@ func (f *userFile) findFiles(u *User) (key string, err error) {
 	for _, image := range []struct {
 		key, name string
 		path      *string
-	}{{"kernel", f.Kernel, &u.Kernel}, {"initrd", f.Initrd, &u.Initrd}, {"disk", f.Disk, &u.Disk}} {
+	}{{"kernel", string(f.Kernel), &u.Kernel}, {"initrd", string(f.Initrd), &u.Initrd}, {"disk", string(f.Disk), &u.Disk}} {
 		if image.name == "" {
 			continue
 		}
@@ -166,7 +168,7 @@ func (f *userFile) findFiles(u *User) (key string, err error) {
 		}
 		u.ImageDigests = append(u.ImageDigests, image.key+":"+digest)
 	}
-	for i, name := range f.Files {
+	for i, name := range f.Files.Strings() {
 		if _, err := find(name); err != nil {
 			return fmt.Sprintf("files[%d]", i), err
 		}

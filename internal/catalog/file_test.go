@@ -72,8 +72,15 @@ var _ = Describe("a workload file", func() {
 		Entry(nil, "kernel: image\nmarks:\n\tend: done", "3: the line is indented with a tab"),
 		Entry(nil, "disk: image", "1: marks.end is missing"),
 		Entry(nil, "name: x", "1: nothing to start"),
-		Entry(nil, "name: x\ncommand: run it", "2: "),
+		Entry(nil, "name: x\ncommand: run it", "2: write the command as a list"),
+		Entry(nil, minimal+"qemu-args: -device x", "4: write the arguments as a list"),
 	)
+
+	It("keeps words that look like numbers as they were typed", func() {
+		w, err := read("command: [vmm, 0x10, 1.10, 010]\nmarks: {end: 2.50}")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(*w.User).To(And(HaveField("Command", []string{"vmm", "0x10", "1.10", "010"}), HaveField("End", "2.50")))
+	})
 
 	It("cannot take a shipped workload's name", func() {
 		Expect(read(minimal + "name: cpuid")).Error().NotTo(HaveOccurred())

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -125,6 +126,12 @@ func (w *Workload) Hash(arch string) string {
 // All returns the workloads that ship.
 func All() []*Workload { return slices.Concat(bareMetal(), linux()) }
 
+// IsFile reports whether a word that names no workload is a path. A workload's
+// own name may hold dots.
+func IsFile(word string) bool {
+	return strings.Contains(word, "/") || slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(word)))
+}
+
 // Select returns the workloads that a run asks for. A name is that of a shipped
 // workload or of one in files, or is itself a YAML file. With no names it is
 // the suite's workloads and those in files.
@@ -169,7 +176,7 @@ func Select(names []string, suite string, files []string) ([]*Workload, error) {
 	}
 	for _, name := range names {
 		w := find(name)
-		if w == nil && !strings.ContainsAny(name, "./") {
+		if w == nil && !IsFile(name) {
 			return nil, fmt.Errorf("there is no workload %q; \"kvmbench list\" shows them, and your own is named by its YAML file", name)
 		}
 		if w == nil {

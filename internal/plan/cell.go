@@ -136,8 +136,8 @@ func (b *builder) chooseRun() {
 	o.Kernel = b.nameOrPath(b.filled("kernel", func(k keys) word { return k.Kernel }))
 	o.GuestKernel = b.nameOrPath(b.filled("guest-kernel", func(k keys) word { return k.GuestKernel }))
 	o.QEMU = b.nameOrPath(b.filled("qemu", func(k keys) word { return k.QEMU }))
-	o.QEMUArgs, o.Append, o.ModuleParams = k.QEMUArgs.strings(), string(k.Append), k.ModuleParams.strings()
-	o.Refresh, b.BootHook, b.Features = k.Refresh != nil && *k.Refresh, string(k.BootHook), k.Features.strings()
+	o.QEMUArgs, o.Append, o.ModuleParams = k.QEMUArgs.Strings(), string(k.Append), k.ModuleParams.Strings()
+	o.Refresh, b.BootHook, b.Features = k.Refresh != nil && *k.Refresh, string(k.BootHook), k.Features.Strings()
 	if o.Setup = b.path(b.filled("setup", func(k keys) word { return k.Setup })); o.Setup != "" {
 		if info, err := os.Stat(o.Setup); err != nil || !info.Mode().IsRegular() {
 			b.refuse("setup", func(k keys) bool { return k.Setup != "" }, fmt.Errorf("there is no file %s; setup is the path of a shell script", o.Setup))
@@ -164,13 +164,13 @@ func (b *builder) chooseRun() {
 func (b *builder) chooseWorkloads() {
 	o := &b.Run
 	o.Suite = strings.ToLower(string(b.keys.Suite))
-	for _, name := range b.keys.Workloads.strings() {
-		if ext := strings.ToLower(filepath.Ext(name)); ext == ".yaml" || ext == ".yml" || strings.Contains(name, "/") {
+	for _, name := range b.keys.Workloads.Strings() {
+		if catalog.IsFile(name) {
 			name = b.path(name)
 		}
 		o.Workloads = append(o.Workloads, name)
 	}
-	for _, name := range b.keys.WorkloadFiles.strings() {
+	for _, name := range b.keys.WorkloadFiles.Strings() {
 		o.WorkloadFiles = append(o.WorkloadFiles, b.path(name))
 	}
 	b.trySelection("suite", func(k keys) bool { return k.Suite != "" }, nil, nil)

@@ -2,12 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
 
 	"github.com/kvmbench/kvmbench/internal/yamlfile"
 )
@@ -130,47 +126,7 @@ var axes = []axis{
 	{"suite", func(f *file) []entry { return f.Suites }, func(s selector) words { return s.Suite }, func(k *keys) *word { return &k.Suite }},
 }
 
-// word is a scalar as it was typed. The library alone would read the kernel
-// 6.10 as "6.1".
-type word string
-
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (w *word) UnmarshalYAML(node ast.Node) error {
-	if block, ok := node.(*ast.LiteralNode); ok {
-		node = block.Value
-	}
-	problem := ""
-	switch _, scalar := node.(ast.ScalarNode); {
-	case node.Type() == ast.MappingType:
-		problem = "expected a single value here; put quotes around one that starts with { or holds a colon and a space"
-	case !scalar || node.Type() == ast.AnchorType || node.Type() == ast.AliasType || node.Type() == ast.TagType:
-		problem = "expected a single value here"
-	case len(node.GetToken().Value) > maxWord:
-		problem = fmt.Sprintf("the value is longer than the limit of %d bytes", maxWord)
-	default:
-		*w = word(strings.TrimSpace(node.GetToken().Value))
-		return nil
-	}
-	return &yaml.SyntaxError{Message: problem, Token: node.GetToken()}
-}
-
-// words is a list, or a single word that stands for a list of one.
-type words []word
-
-// UnmarshalYAML implements yaml.InterfaceUnmarshaler.
-func (w *words) UnmarshalYAML(decode func(any) error) error {
-	var one word
-	if decode(&one) == nil {
-		*w = words{one}
-		return nil
-	}
-	return decode((*[]word)(w))
-}
-
-func (w words) strings() []string {
-	var all []string
-	for _, item := range w {
-		all = append(all, string(item))
-	}
-	return all
-}
+type (
+	word  = yamlfile.Text
+	words = yamlfile.List
+)

@@ -21,7 +21,6 @@ const (
 	formatVersion = 1
 	maxCells      = 4096
 	maxRules      = 256
-	maxWord       = 4096
 	maxCellSize   = 16 << 10
 )
 
@@ -59,7 +58,7 @@ func expand(f *file, source *yamlfile.File, err error) (*Plan, error) {
 	if r.dir, err = filepath.Abs(filepath.Dir(source.Name)); err != nil {
 		return nil, err
 	}
-	if err := r.check(); err != nil {
+	if err := cmp.Or(source.RefuseBlanks("exclude", "overrides", "append", "boot-hook"), r.check()); err != nil {
 		return nil, err
 	}
 	p := &Plan{
@@ -165,7 +164,7 @@ func (r *reader) checkSelector(path string, s selector) error {
 		}
 		for _, name := range chosen {
 			if !slices.Contains(names, name) {
-				return r.source.At(path+"."+a.name, fmt.Errorf("the plan has no %s named %q; it has %.200s", a.name, name, cmp.Or(strings.Join(names.strings(), ", "), "none")))
+				return r.source.At(path+"."+a.name, fmt.Errorf("the plan has no %s named %q; it has %.200s", a.name, name, cmp.Or(strings.Join(names.Strings(), ", "), "none")))
 			}
 		}
 	}

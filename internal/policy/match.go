@@ -5,17 +5,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goccy/go-yaml/ast"
+
 	"github.com/kvmbench/kvmbench/internal/figure"
+	"github.com/kvmbench/kvmbench/internal/yamlfile"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // Match selects figures. Each field is a pattern in which * stands for any
 // text and letter case is ignored. An empty field matches everything.
 type Match struct {
-	Workload text `yaml:"workload"`
-	Event    text `yaml:"event"`
-	Reason   text `yaml:"reason"`
-	Metric   text `yaml:"metric"`
+	Workload pattern `yaml:"workload"`
+	Event    pattern `yaml:"event"`
+	Reason   pattern `yaml:"reason"`
+	Metric   pattern `yaml:"metric"`
 }
 
 var events = []string{
@@ -41,11 +44,16 @@ func (m Match) check() error {
 	return nil
 }
 
-func (pattern text) matches(name string) bool {
-	if !strings.Contains(string(pattern), "*") {
-		return pattern == "" || strings.EqualFold(string(pattern), name)
+type pattern yamlfile.Text
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (p *pattern) UnmarshalYAML(node ast.Node) error { return (*yamlfile.Text)(p).UnmarshalYAML(node) }
+
+func (p pattern) matches(name string) bool {
+	if !strings.Contains(string(p), "*") {
+		return p == "" || strings.EqualFold(string(p), name)
 	}
-	parts := strings.Split(strings.ToLower(string(pattern)), "*")
+	parts := strings.Split(strings.ToLower(string(p)), "*")
 	rest, ok := strings.CutPrefix(strings.ToLower(name), parts[0])
 	for _, part := range parts[1 : len(parts)-1] {
 		if ok {

@@ -3,22 +3,18 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/figure"
-	"github.com/kvmbench/kvmbench/internal/plain"
 	"github.com/kvmbench/kvmbench/internal/yamlfile"
 )
 
 const (
 	formatVersion = 1
-	maxSize       = 1 << 20
 	maxEntries    = 10000
 )
 
@@ -42,33 +38,24 @@ type Rule struct {
 // Acceptance lets a known regression through until a date.
 type Acceptance struct {
 	Match   `yaml:",inline"`
-	UpTo    percent `yaml:"up-to"`
-	Why     text    `yaml:"why"`
-	Expires date    `yaml:"expires"`
+	UpTo    percent       `yaml:"up-to"`
+	Why     yamlfile.Text `yaml:"why"`
+	Expires date          `yaml:"expires"`
 }
 
 // Read reads and checks the policy at path.
-func Read(path string) (*Policy, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := plain.ReadAll(f, maxSize)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return Parse(path, data)
-}
+func Read(path string) (*Policy, error) { return checked(yamlfile.Read[Policy](path)) }
 
 // Parse is Read for text, which errors call name.
 func Parse(name string, data []byte) (*Policy, error) {
-	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")) // As text copied from a web page has.
-	p, file, err := yamlfile.Parse[Policy](name, data)
-	if err != nil {
-		return nil, err
+	return checked(yamlfile.Parse[Policy](name, data))
+}
+
+func checked(p *Policy, file *yamlfile.File, err error) (*Policy, error) {
+	if err == nil {
+		err = file.RefuseBlanks("rules", "accept")
 	}
-	if err := refuseBlanks(name, data); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	p.file = file

@@ -9,52 +9,17 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
+
+	"github.com/kvmbench/kvmbench/internal/yamlfile"
 )
-
-// refuseBlanks finds a key with no value. It would be read as absent, and an
-// absent pattern matches everything.
-func refuseBlanks(name string, data []byte) error {
-	tree, err := parser.ParseBytes(data, 0)
-	if err != nil {
-		return err
-	}
-	for _, node := range ast.FilterFile(ast.MappingValueType, tree) {
-		pair := node.(*ast.MappingValueNode)
-		key := pair.Key.GetToken()
-		blank := pair.Value.Type() == ast.NullType || strings.TrimSpace(pair.Value.GetToken().Value) == ""
-		if blank && key.Value != "rules" && key.Value != "accept" {
-			return fmt.Errorf("%s:%d: %s has no value; give it one, or remove it", name, key.Position.Line, key.Value)
-		}
-	}
-	return nil
-}
-
-// text is a scalar as it was typed. The library alone would read the exit
-// reason 0x400 as "1024".
-type text string
-
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (t *text) UnmarshalYAML(node ast.Node) error {
-	switch node := node.(type) {
-	case *ast.LiteralNode:
-		*t = text(node.Value.Value)
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
-		*t = text(node.GetToken().Value)
-	default:
-		return &yaml.SyntaxError{Message: "expected one value here; repeat the entry for each, or use a quoted * pattern", Token: node.GetToken()}
-	}
-	*t = text(strings.TrimSpace(string(*t)))
-	return nil
-}
 
 // scalar hands a node's text to parse, and on a refusal says what was wanted.
 func scalar(node ast.Node, wanted string, parse func(string) bool) error {
-	var t text
+	var t yamlfile.Text
 	if err := t.UnmarshalYAML(node); err != nil {
 		return err
 	}
-	if !parse(string(t)) {
+	if !parse(strings.TrimSpace(string(t))) {
 		return &yaml.SyntaxError{Message: fmt.Sprintf("%.40q is not %s", t, wanted), Token: node.GetToken()}
 	}
 	return nil

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/kvmbench/kvmbench/harness"
+	"github.com/kvmbench/kvmbench/internal/stage"
 	"github.com/kvmbench/kvmbench/internal/table"
 )
 
@@ -43,7 +42,7 @@ func DryRun(o Options) (text string, warnings []string, err error) {
 				warn(path + " does not exist on this machine.")
 			}
 		}
-		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), flagsOf(cell.Run)})
+		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), shellquote.Join(stage.Options(cell.Run).Args()...)})
 	}
 	if o.Slurm == nil {
 		for i := range rows {
@@ -54,40 +53,4 @@ func DryRun(o Options) (text string, warnings []string, err error) {
 		}
 	}
 	return table.Render("llll", rows), warnings, nil
-}
-
-// flagsOf returns the arguments of "kvmbench run" that measure a cell by hand.
-func flagsOf(o harness.Options) string {
-	args := slices.Clone(o.Workloads)
-	add := func(name string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				args = append(args, "--"+name+"="+value)
-			}
-		}
-	}
-	if o.Native {
-		args = append(args, "--native")
-	}
-	add("lab", o.Lab)
-	add("suite", o.Suite)
-	add("workload-file", o.WorkloadFiles...)
-	add("kernel", o.Kernel)
-	add("guest-kernel", o.GuestKernel)
-	add("qemu", o.QEMU)
-	add("qemu-arg", o.QEMUArgs...)
-	add("append", o.Append)
-	add("module-param", o.ModuleParams...)
-	add("clock", o.Clock)
-	add("setup", o.Setup)
-	if o.Boots > 0 {
-		add("boots", strconv.Itoa(o.Boots))
-	}
-	if o.Timeout > 0 {
-		add("timeout", o.Timeout.String())
-	}
-	if o.Refresh {
-		args = append(args, "--refresh")
-	}
-	return shellquote.Join(args...)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/kernel"
 	"github.com/kvmbench/kvmbench/internal/machine"
 	"github.com/kvmbench/kvmbench/internal/plan"
+	"github.com/kvmbench/kvmbench/internal/stage"
 )
 
 // record is what has become of one cell.
@@ -61,7 +62,7 @@ func (s stamper) stamp(cell plan.Cell) string {
 	o := cell.Run
 	data, _ := json.Marshal(portable(o)) // Plain data always encodes.
 	arch, _ := machine.Find(cmp.Or(o.Lab, runtime.GOARCH))
-	for _, path := range slices.Concat([]string{o.Kernel, o.GuestKernel, o.QEMU, o.Setup}, o.Workloads, o.WorkloadFiles) {
+	for _, path := range stage.Options(o).Files() {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			path = filepath.Join(path, arch.KernelImage)
 		}

@@ -5,16 +5,15 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // Validate checks JSON against the named schema. Unlike the published schemas,
-// which let later versions add keys, it refuses a key that is not described.
+// which let later versions add keys, it refuses a key that is not described. It
+// is for the tests of the packages beside this one.
 func Validate(name string, data []byte) error {
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "..", "..", "docs", "schema", name+".schema.json")
+	path := filepath.Join("..", "..", "docs", "schema", name+".schema.json")
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/catalog"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -96,34 +98,68 @@ func (o *Options) LabFlag() string {
 	return ""
 }
 
-// flags returns the flags of "kvmbench run" that choose this configuration.
-func (s *Stage) flags() []string {
-	flags := []string{"--native"}
-	if s.Lab {
-		flags = []string{"--lab=" + s.Arch.Name}
+// Files returns the values that may be paths of files.
+func (o Options) Files() []string {
+	files := []string{o.Kernel, o.GuestKernel, o.QEMU, o.Setup}
+	for _, name := range o.Workloads {
+		if catalog.IsFile(name) {
+			files = append(files, name)
+		}
 	}
+	return append(files, o.WorkloadFiles...)
+}
+
+// Args returns the arguments of "kvmbench run" that give these options.
+func (o Options) Args() []string {
+	args := slices.Clone(o.Workloads)
 	add := func(name string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				flags = append(flags, "--"+name+"="+value)
+				args = append(args, "--"+name+"="+value)
 			}
 		}
 	}
-	o := &s.options
+	if o.Native {
+		args = append(args, "--native")
+	}
+	add("lab", o.Lab)
+	add("suite", o.Suite)
 	add("kernel", o.Kernel)
 	add("append", o.Append)
 	add("module-param", o.ModuleParams...)
 	add("setup", o.Setup)
-	if s.Lab && !s.Counted {
-		add("clock", clockWall)
-	}
+	add("clock", o.Clock)
 	add("qemu", o.QEMU)
 	add("qemu-arg", o.QEMUArgs...)
 	add("guest-kernel", o.GuestKernel)
+	add("workload-file", o.WorkloadFiles...)
+	if o.Boots > 0 {
+		add("boots", strconv.Itoa(o.Boots))
+	}
+	if o.Timeout > 0 {
+		add("timeout", o.Timeout.String())
+	}
+	if o.Refresh {
+		args = append(args, "--refresh")
+	}
+	return args
+}
+
+// flags returns the flags that choose the stage's configuration, without those
+// that say what to run in it.
+func (s *Stage) flags() []string {
+	o := s.options
+	o.Workloads, o.WorkloadFiles, o.Suite, o.Boots, o.Timeout, o.Refresh = nil, nil, "", 0, 0, false
+	if o.Native = !s.Lab; s.Lab {
+		o.Lab = s.Arch.Name
+	}
+	if !s.Lab || s.Counted {
+		o.Clock = ""
+	}
 	for _, w := range s.Workloads {
 		if w.User != nil {
-			add("workload-file", w.User.Path)
+			o.WorkloadFiles = append(o.WorkloadFiles, w.User.Path)
 		}
 	}
-	return flags
+	return o.Args()
 }

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -52,6 +52,7 @@ func Parse[T any](name string, data []byte) (value *T, file *File, err error) {
 			value, file, err = nil, nil, fmt.Errorf("%s: not valid YAML; check its tags and brackets", name)
 		}
 	}()
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")) // As text copied from a web page has.
 	if err := screen(name, data); err != nil {
 		return nil, nil, err
 	}
@@ -127,15 +128,16 @@ func (f *File) At(path string, err error) error {
 	return fmt.Errorf("%s:1: %w", f.Name, err)
 }
 
-// Count is a whole number from 0 up. The library alone would read 2.7 as 2.
-type Count int
-
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (c *Count) UnmarshalYAML(node ast.Node) error {
-	n, err := strconv.ParseUint(node.GetToken().Value, 10, 31)
-	if err != nil {
-		return &yaml.SyntaxError{Message: fmt.Sprintf("%q is not a whole number", node.GetToken().Value), Token: node.GetToken()}
+// RefuseBlanks finds a key with no value, other than those given. It would be
+// read as absent, and an absent pattern matches everything.
+func (f *File) RefuseBlanks(but ...string) error {
+	for _, node := range ast.FilterFile(ast.MappingValueType, f.tree) {
+		pair := node.(*ast.MappingValueNode)
+		key := pair.Key.GetToken()
+		blank := pair.Value.Type() == ast.NullType || strings.TrimSpace(pair.Value.GetToken().Value) == ""
+		if blank && !slices.Contains(but, key.Value) {
+			return fmt.Errorf("%s:%d: %s has no value; give it one, or remove it", f.Name, key.Position.Line, key.Value)
+		}
 	}
-	*c = Count(n)
 	return nil
 }

@@ -6,7 +6,7 @@ disk: image
 append: root=/dev/vda
 vcpus: 2
 memory: 2G
-qemu_args: [-device, virtio-rng]
+qemu-args: [-device, virtio-rng]
 marks:
   start: "load: start"
   end: "load: done"

@@ -13,6 +13,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/progress"
 	"github.com/kvmbench/kvmbench/internal/runflags"
 	"github.com/kvmbench/kvmbench/internal/sides"
+	"github.com/kvmbench/kvmbench/internal/stage"
 )
 
 // Commands returns the group's commands.
@@ -46,10 +47,8 @@ func (p *pairFlags) place(cmd *cobra.Command) (*sides.Pair, error) {
 	if !cmd.Flags().Changed("base") && !cmd.Flags().Changed("new") {
 		return nil, errors.New("say how the sides differ, as in --new='--kernel ~/linux'; --new='' measures one configuration twice")
 	}
-	if p.file != "" {
-		if err := atomicfile.Check(p.file); err != nil {
-			return nil, err
-		}
+	if err := atomicfile.Check(p.file, stage.Options(p.both).Files()...); err != nil {
+		return nil, err
 	}
 	pair := &sides.Pair{Progress: progress.New(cmd.ErrOrStderr())}
 	for i, text := range p.own {

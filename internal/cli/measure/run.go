@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/report"
 	"github.com/kvmbench/kvmbench/internal/runflags"
+	"github.com/kvmbench/kvmbench/internal/stage"
 	"github.com/kvmbench/kvmbench/result"
 	"github.com/kvmbench/kvmbench/workloads"
 )
@@ -39,7 +41,11 @@ an emulated Linux host with real KVM, whose clock counts instructions.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			runflags.Name(&options, args)
 			options.Progress = cmd.ErrOrStderr()
-			if err := atomicfile.Check(output); err != nil {
+			if output == "" {
+				return errors.New("-o needs the name of a file")
+			}
+			inputs := stage.Options(options).Files()
+			if err := cmp.Or(atomicfile.Check(output, inputs...), atomicfile.Check(consoleLog, inputs...)); err != nil {
 				return err
 			}
 			if consoleLog != "" {

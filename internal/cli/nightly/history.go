@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,14 +114,5 @@ func (h *historyFlags) prepare(args []string) ([]history.Source, error) {
 			return nil, fmt.Errorf("the nights have no cell %q; they have %q", cell, cells)
 		}
 	}
-	if target, err := os.Stat(h.file); err == nil && target.Mode().IsRegular() && slices.ContainsFunc(inputs, func(input string) bool {
-		source, err := os.Stat(input)
-		return err == nil && os.SameFile(source, target)
-	}) {
-		return nil, fmt.Errorf("%s is also an input, and would be lost; choose another path", h.file)
-	}
-	if h.file != "" {
-		err = atomicfile.Check(h.file)
-	}
-	return slices.DeleteFunc(sources, func(s history.Source) bool { return len(h.cells) > 0 && !slices.Contains(h.cells, s.Cell) }), err
+	return slices.DeleteFunc(sources, func(s history.Source) bool { return len(h.cells) > 0 && !slices.Contains(h.cells, s.Cell) }), atomicfile.Check(h.file, inputs...)
 }

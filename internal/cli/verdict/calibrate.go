@@ -25,7 +25,7 @@ the thresholds that the noise would cross. It never narrows one.`,
 		Example: "  kvmbench calibrate mon.json tue.json wed.json thu.json fri.json -o policy.yaml",
 		Args:    wantArgs(1, math.MaxInt, "the results of unchanged runs"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutput(file, args...); err != nil {
+			if err := atomicfile.Check(file, args...); err != nil {
 				return err
 			}
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !force {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/baselines"
 	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/hostdiff"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -69,7 +70,7 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.prepare(path, base.Path, c.keep), checkOutput(c.keep, path, base.Path, c.policy)); err != nil {
+	if err := cmp.Or(c.prepare(path, base.Path, c.keep), atomicfile.Check(c.keep, path, base.Path, c.policy)); err != nil {
 		return err
 	}
 	comparison, err := compare.Results(base.Result, next, c.options)

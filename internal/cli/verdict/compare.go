@@ -75,7 +75,7 @@ func (j *judging) prepare(inputs ...string) (err error) {
 			return err
 		}
 	}
-	return checkOutput(j.file, append(inputs, j.policy)...)
+	return atomicfile.Check(j.file, append(inputs, j.policy)...)
 }
 
 // finish writes the comparison and returns its exit status.

@@ -1,11 +1,13 @@
 version: "2"
 run:
-  build-tags: [kvm]
+  build-tags: [kvm, extras]
   allow-parallel-runners: true
 linters:
   default: standard
   enable: [errorlint, ginkgolinter, misspell, nolintlint, revive, unconvert]
   settings:
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
     revive:
       rules:
         - name: exported

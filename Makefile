@@ -1,10 +1,15 @@
 PREFIX ?= /usr/local
 VERSION ?= $(shell scripts/version.sh)
+DIST ?= dist
 ARCHES := amd64 arm64 ppc64le
-ARCH ?= $(shell go env GOARCH)
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kvmbench/kvmbench/internal/version.release=$(VERSION)'
+ARCH := $(shell go env GOARCH)
+BUILD := go build -ldflags '-s -w -X github.com/kvmbench/kvmbench/internal/version.release=$(VERSION)'
 TOOLS := PATH="$(CURDIR)/bin/tools:$$PATH"
 ROOT := $(DESTDIR)$(PREFIX)
+
+# With one set of flags, the programs, tests and linters share what is compiled.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 .PHONY: run build cross share test lint guests install dist clean
 
@@ -27,12 +32,12 @@ share:
 test:
 	scripts/install-tools.sh test
 	$(TOOLS) scripts/check-guests.sh
-	$(TOOLS) go test ./... -tags kvm -timeout 30m
+	$(TOOLS) go test ./... -tags kvm,extras -timeout 30m
 
 lint:
 	scripts/install-tools.sh lint
 	go build ./...
-	go vet -tags kvm ./...
+	go vet -tags kvm,extras ./...
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o /dev/null ./cmd/kvmbench
 	$(TOOLS) golangci-lint run
 	$(TOOLS) scripts/check-api.sh
@@ -48,7 +53,7 @@ install: cross share
 	cp -R README.md docs "$(ROOT)/share/doc/kvmbench"
 
 dist: cross share
-	for arch in $(ARCHES); do scripts/package.sh $$arch $(VERSION) || exit; done
+	for arch in $(ARCHES); do scripts/package.sh $$arch $(VERSION) "$(DIST)" || exit; done
 
 clean:
 	rm -rf bin lib out dist

@@ -1,8 +1,9 @@
-// Package ci holds the specs that need real KVM or installed programs, and the
-// templates for nightly runs. The specs are behind the "kvm" build tag:
+// Package ci holds the specs that need real KVM, with more in the packages below
+// it, and the templates for nightly runs. The specs are behind a build tag:
 //
 //	go test ./... -tags kvm
 //
 // They run natively where the host's KVM emits exits and in the lab otherwise,
-// and never skip. "make test" installs what they need first.
+// and never skip. The tag "extras" adds those that need Slurm, Chromium and other
+// programs, which "make test" installs.
 package ci

@@ -3,7 +3,8 @@
 # Fails if the exported API differs from the one in api/. --record stores
 # additions, and still refuses a change that would break a program.
 set -eu
-export GOFLAGS="${GOFLAGS-} -trimpath" CGO_ENABLED=0
+GOFLAGS="$(go env GOFLAGS) -trimpath"
+export GOFLAGS CGO_ENABLED=0
 module=$(go list -m)
 status=0
 

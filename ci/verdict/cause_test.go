@@ -1,10 +1,8 @@
 //go:build kvm
 
-package ci
+package verdict
 
 import (
-	"bytes"
-	"encoding/csv"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,33 +16,15 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
+	kt "github.com/kvmbench/kvmbench/internal/kvmtest"
 	"github.com/kvmbench/kvmbench/internal/lab"
 )
 
-const slowCPUID = `echo 'p:slow kvm_emulate_cpuid' > /sys/kernel/tracing/kprobe_events
-echo 1 > /sys/kernel/tracing/events/kprobes/slow/enable
-`
-
-// explained reads the output of "explain --format csv" by column name.
-func explained(text []byte) (rows []map[string]string) {
-	GinkgoHelper()
-	records, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
-	Expect(err).NotTo(HaveOccurred())
-	for _, record := range records[1:] {
-		row := map[string]string{}
-		for i, column := range records[0] {
-			row[column] = record[i]
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
 var _ = Describe("finding the cause", func() {
 	It("explains a planted kprobe by its function and its handler", func() {
-		session := kvmbench("explain", "cpuid", "--lab=amd64", "--new=--setup "+writeFile("slow.sh", slowCPUID), "--format", "csv")
+		session := kt.Kvmbench("explain", "cpuid", "--lab=amd64", "--new=--setup "+kt.WriteFile("slow.sh", kt.Kprobe("kvm_emulate_cpuid")), "--format", "csv")
 		Expect(session).To(gexec.Exit(0))
-		rows := explained(session.Out.Contents())
+		rows := kt.Records(session.Out.Contents())
 		Expect(rows[0]).To(And(HaveKeyWithValue("function", "kprobe_ftrace_handler"), HaveKeyWithValue("status", "new"),
 			HaveKeyWithValue("new_calls", "1"), HaveKeyWithValue("caller", "kvm_emulate_cpuid")))
 		Expect(rows[:3]).To(ContainElement(HaveKeyWithValue("function", "kvm_emulate_cpuid")))
@@ -58,7 +38,7 @@ var _ = Describe("finding the cause", func() {
 		in := func(program string, args ...string) *gexec.Session {
 			cmd := exec.Command(program, args...)
 			cmd.Dir, cmd.Env = repo, append(os.Environ(), "LC_ALL=C", "GIT_CONFIG_GLOBAL="+os.DevNull)
-			return start(cmd).Wait(patience)
+			return kt.Finish(cmd)
 		}
 		git := func(args ...string) *gexec.Session {
 			GinkgoHelper()
@@ -67,14 +47,14 @@ var _ = Describe("finding the cause", func() {
 			return session
 		}
 		git("init", "-q")
-		scripts := []string{"true\n", "if broken\n", "true # mended\n", slowCPUID, slowCPUID + "true\n"}
+		scripts := []string{"true\n", "if broken\n", "true # mended\n", kt.Kprobe("kvm_emulate_cpuid"), kt.Kprobe("kvm_emulate_cpuid") + "true\n"}
 		for i, script := range scripts {
 			Expect(os.WriteFile(filepath.Join(repo, "setup.sh"), []byte(script), 0o644)).To(Succeed())
 			git("add", "setup.sh")
 			git("commit", "-qm", fmt.Sprint("change ", i))
 		}
 
-		own := program(runtime.GOARCH)
+		own := kt.Program(runtime.GOARCH)
 		ab := in(own, "ab", "cpuid", "--lab=amd64", "--boots=1", "--new=--setup setup.sh", "--keep", kept)
 		Expect(ab).To(gexec.Exit(1))
 		Expect(ab.Out).To(gbytes.Say("kvmbench explain cpuid --base="))
@@ -93,11 +73,11 @@ var _ = Describe("finding the cause", func() {
 	})
 
 	It("explains on a host's own KVM, and leaves that host's tracing alone", func() {
-		out := inLab("amd64", `cd /sys/kernel/tracing; state() { cat current_tracer tracing_on buffer_size_kb set_ftrace_pid enabled_functions; ls instances; }
+		out := kt.InLab("amd64", `cd /sys/kernel/tracing; state() { cat current_tracer tracing_on buffer_size_kb set_ftrace_pid enabled_functions; ls instances; }
 before=$(state)
 kvmbench explain pio-user --native --boots 1 --new= --format csv
 [ "$(state)" = "$before" ]`, lab.Config{Kernel: "linux-image-6.12-cloud-amd64"})
-		rows := explained([]byte(out))
+		rows := kt.Records([]byte(out))
 		Expect(rows).To(ContainElement(And(HaveKeyWithValue("function", "kvm_fast_pio"), HaveKeyWithValue("base_calls", "1"))))
 		Expect(rows).To(ContainElement(And(HaveKeyWithValue("function", "[VMM]"), HaveKeyWithValue("base_ns", MatchRegexp(`^\d{3,4}\b`)))))
 	})

@@ -1,6 +1,6 @@
 //go:build kvm
 
-package ci
+package trace
 
 import (
 	"fmt"
@@ -18,6 +18,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
+	kt "github.com/kvmbench/kvmbench/internal/kvmtest"
 	"github.com/kvmbench/kvmbench/internal/lab"
 )
 
@@ -39,16 +40,6 @@ record() {
 }
 `
 
-// recordParts splits a script's output at its lines of "== NAME".
-func recordParts(out string) map[string]string {
-	parts := map[string]string{}
-	for _, part := range strings.Split("\n"+out, "\n== ")[1:] {
-		name, text, _ := strings.Cut(part, "\n")
-		parts[name] = text
-	}
-	return parts
-}
-
 var perfTableRow = regexp.MustCompile(`(?m)^ *\S+ +\d+ +[\d.]+% +[\d.]+% +[\d.]+us +[\d.]+us +[\d.]+us`)
 
 func perfTableRows(table string) (rows []string) {
@@ -58,13 +49,13 @@ func perfTableRows(table string) (rows []string) {
 	return rows
 }
 
-var _ = Describe("record", Label("record"), func() {
+var _ = Describe("record", func() {
 	withPerf := map[string][]string{"linux-perf": {"perf"}}
 
 	It("tells two POWER guests apart, and perf reads its raw file", func() {
-		first, files := guestCommand("ppc64le", "hypercall")
-		second, more := guestCommand("ppc64le", "hypercall-user")
-		parts := recordParts(inLab("ppc64le", recordHelpers+fmt.Sprintf(`
+		first, files := kt.GuestCommand("ppc64le", "hypercall")
+		second, more := kt.GuestCommand("ppc64le", "hypercall-user")
+		parts := kt.Sections(kt.InLab("ppc64le", recordHelpers+fmt.Sprintf(`
 guest one %s
 guest two %s
 record all -a --raw raw.data
@@ -83,8 +74,8 @@ echo == ours; kvmbench report raw.data --perf --event=hcall -p $two
 	})
 
 	It("counts alike by both methods and in a container, agrees with perf, counts losses exactly, and cleans up after SIGKILL", func() {
-		command, files := guestCommand("amd64", "msr-read")
-		parts := recordParts(inLab("amd64", recordHelpers+fmt.Sprintf(`
+		command, files := kt.GuestCommand("amd64", "msr-read")
+		parts := kt.Sections(kt.InLab("amd64", recordHelpers+fmt.Sprintf(`
 instances=/sys/kernel/tracing/instances
 mkdir $instances/other
 record killed -a; kill -KILL $killed; wait $killed || true
@@ -137,11 +128,15 @@ echo == left; ls $instances
 	})
 
 	It("names the privilege that it lacks, and writes nothing", func() {
-		cmd := exec.Command(program(runtime.GOARCH), "record", "--duration", "0.1", "-o", "-")
-		if cmd.Dir = "/"; os.Getuid() == 0 {
+		program, err := os.Open(kt.Program(runtime.GOARCH))
+		Expect(err).NotTo(HaveOccurred())
+		defer program.Close()
+		// Another user may not be able to reach the program by its path.
+		cmd := exec.Command("/proc/self/fd/3", "record", "--duration", "0.1", "-o", "-")
+		if cmd.Dir, cmd.ExtraFiles = "/", []*os.File{program}; os.Getuid() == 0 {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 		}
-		session := start(cmd).Wait(patience)
+		session := kt.Finish(cmd)
 		Expect(session).To(gexec.Exit(2))
 		Expect(session.Err).To(gbytes.Say("run as root"))
 		Expect(session.Out.Contents()).To(BeEmpty())
@@ -149,10 +144,10 @@ echo == left; ls $instances
 
 	// The lab counts instructions, so these figures do not depend on its load.
 	It("adds at most 0.45 times the instructions that perf adds to an exit", func() {
-		command, files := guestCommand("amd64", "cpuid")
-		script := writeFile("guest.sh", "rm -f in out; mkfifo in out\n"+command+" <>in >out &\n"+
+		command, files := kt.GuestCommand("amd64", "cpuid")
+		script := kt.WriteFile("guest.sh", "rm -f in out; mkfifo in out\n"+command+" <>in >out &\n"+
 			`while read -r line; do case $line in *'kvmbench: ready'*) echo "${line#*ready}"; break; esac; done <out; kill -KILL $!`)
-		parts := recordParts(inLab("amd64", fmt.Sprintf(`
+		parts := kt.Sections(kt.InLab("amd64", fmt.Sprintf(`
 echo == untraced; sh %[1]s
 echo == kvmbench; kvmbench record sh %[1]s
 echo == perf; perf kvm stat record sh %[1]s

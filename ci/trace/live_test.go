@@ -1,6 +1,6 @@
 //go:build kvm
 
-package ci
+package trace
 
 import (
 	"fmt"
@@ -10,16 +10,17 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	kt "github.com/kvmbench/kvmbench/internal/kvmtest"
 	"github.com/kvmbench/kvmbench/internal/lab"
 )
 
 var _ = Describe("live", func() {
 	It("shows one POWER guest's hcalls as they happen", func() {
-		watched, files := guestCommand("ppc64le", "hypercall")
-		other, otherFiles := guestCommand("ppc64le", "hypercall-user")
+		watched, files := kt.GuestCommand("ppc64le", "hypercall")
+		other, otherFiles := kt.GuestCommand("ppc64le", "hypercall-user")
 		// The guests are told to work only once live has shown an interval, and
 		// live is interrupted only once it has shown their work.
-		out := inLab("ppc64le", fmt.Sprintf(`
+		out := kt.InLab("ppc64le", fmt.Sprintf(`
 			await() { until grep -q "$1" "$2"; do sleep 0.1; done; }
 			cd /tmp; mkfifo a.in b.in; touch a.out b.out live.out
 			%s <>a.in >a.out & a=$!

@@ -1,0 +1,11 @@
+//go:build extras
+
+package extras
+
+import (
+	"testing"
+
+	"github.com/kvmbench/kvmbench/internal/kvmtest"
+)
+
+func TestExtras(t *testing.T) { kvmtest.RunSuite(t, "pages, templates and packages") }

@@ -1,0 +1,11 @@
+//go:build kvm
+
+package faults
+
+import (
+	"testing"
+
+	"github.com/kvmbench/kvmbench/internal/kvmtest"
+)
+
+func TestKVM(t *testing.T) { kvmtest.RunSuite(t, "faults") }

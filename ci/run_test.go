@@ -1,0 +1,167 @@
+//go:build kvm
+
+package ci
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+
+	kt "github.com/kvmbench/kvmbench/internal/kvmtest"
+	"github.com/kvmbench/kvmbench/result"
+	"github.com/kvmbench/kvmbench/workloads"
+)
+
+// regressions compares two results, which must exit 1, and returns the rows
+// that failed as "WORKLOAD EVENT REASON METRIC".
+func regressions(args ...string) (rows []string) {
+	GinkgoHelper()
+	session := kt.Kvmbench(append([]string{"compare", "--format=csv"}, args...)...)
+	Expect(session).To(gexec.Exit(1))
+	for _, row := range kt.Records(session.Out.Contents()) {
+		if row["verdict"] == "regression" {
+			rows = append(rows, strings.Join([]string{row["workload"], row["event"], row["reason"], row["metric"]}, " "))
+		}
+	}
+	return rows
+}
+
+func count(boot result.Boot, key result.Key) (n uint64) {
+	for _, row := range boot.Rows {
+		if row.Key == key {
+			n += row.Time.Count
+		}
+	}
+	return n
+}
+
+var _ = Describe("the main job", func() {
+	It("runs the quick suite wherever it can, traces what each guest did, and passes the baseline", func() {
+		r, path := kt.Run()
+		for _, w := range r.Workloads {
+			if w.Unsupported != "" {
+				continue
+			}
+			Expect(len(w.Boots)).To(BeNumerically(">=", 3), w.Name)
+			Expect(w.Causes).To(HaveLen(1), w.Name)
+			for _, boot := range w.Boots {
+				Expect(count(boot, w.Causes[0])).To(And(Equal(boot.Ops), BeNumerically(">=", 1000)), w.Name)
+				Expect(boot.Losses).To(BeZero(), w.Name)
+				Expect([]float64{boot.RoundTrip, float64(boot.HostCPU), float64(boot.Start)}).To(HaveEach(BeNumerically(">", 0)), w.Name)
+			}
+		}
+		for _, row := range r.Workload("mmio-user").Rows() {
+			if row.Key == r.Workload("mmio-user").Causes[0] {
+				Expect(row.VMMExits).To(Equal(row.Time.Count))
+			}
+		}
+		Expect(os.Stat(path)).To(HaveField("Size()", BeNumerically("<", 2<<20)))
+		Expect(kt.Kvmbench("baseline", "check", "--advise", path)).To(gexec.Exit(0))
+	})
+
+	It("runs natively exactly when doctor says that it can, and otherwise writes nothing", func() {
+		doctor := kt.Kvmbench("doctor")
+		Expect(doctor).To(gexec.Exit(0))
+		dir := GinkgoT().TempDir()
+		run := kt.Kvmbench("run", "hypercall", "--native", "--boots=1", "-o", filepath.Join(dir, "r.json"))
+		if strings.Contains(string(doctor.Out.Contents()), "Native KVM: yes") {
+			Expect(run).To(gexec.Exit(0))
+			return
+		}
+		Expect(run).To(gexec.Exit(2))
+		Expect(run.Err).To(gbytes.Say(`(?s)cannot run natively: \w+.*use --lab`))
+		Expect(os.ReadDir(dir)).To(BeEmpty())
+	})
+})
+
+var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, row string, untouched []string) {
+	var base *result.Result
+	var basePath string
+	var quick []string
+
+	BeforeAll(func() {
+		var bare []string
+		for _, w := range workloads.All() {
+			if slices.Contains(w.Arches, arch) && !strings.HasPrefix(w.Name, "linux-") {
+				bare = append(bare, w.Name)
+				if slices.Contains(w.Suites, "quick") {
+					quick = append(quick, w.Name)
+				}
+			}
+		}
+		// The run itself fails unless each trace holds the declared exits.
+		base, basePath = kt.Run(append(bare, "--lab="+arch, "--boots=1")...)
+	})
+
+	It("traces as many hypercalls as the guest made", func() {
+		w := base.Workload("hypercall")
+		Expect(w.Causes).To(ConsistOf(HaveField("Event", result.HCall)))
+		Expect(count(w.Boots[0], w.Causes[0])).To(And(Equal(w.Boots[0].Ops), BeNumerically(">=", 1000)))
+		Expect(base.Origin).To(And(HaveField("Arch", arch), HaveField("Clock", result.ClockInstructions)))
+	})
+
+	It("passes the shipped baseline", func() {
+		GinkgoT().Setenv("KVMBENCH_BASELINES", "") // A user's own store need not cover the labs.
+		Expect(kt.Kvmbench("baseline", "check", "--advise", "--workload="+strings.Join(quick, ","), basePath)).To(gexec.Exit(0))
+	})
+
+	It("flags a planted slowdown on its own row, and repeats the other round trips within 0.2%", func() {
+		names := append([]string{slowed}, untouched...)
+		slow, slowPath := kt.Run(append(names, "--lab="+arch, "--boots=1", "--setup", kt.WriteFile("plant.sh", kt.Kprobe(function)))...)
+		Expect(regressions("--workload="+strings.Join(names, ","), basePath, slowPath)).To(And(
+			HaveEach(HavePrefix(slowed+" ")), ContainElement(HavePrefix(slowed+" "+row))))
+		for _, name := range untouched {
+			before := base.Workload(name).Boots[0].RoundTrip
+			Expect(slow.Workload(name).Boots[0].RoundTrip).To(BeNumerically("~", before, before*0.002), name)
+		}
+	})
+},
+	Entry("of amd64", "amd64", "kvm_emulate_cpuid", "cpuid", "vmexit cpuid", []string{"hypercall", "pio-user", "pio-kernel", "msr-read", "mmio-user", "mmio-kernel"}),
+	Entry("of arm64", "arm64", "kvm_hvc_call_handler", "hypercall", "hcall PSCI_VERSION", []string{"msr-read"}),
+	Entry("of POWER", "ppc64le", "kvmppc_pseries_do_hcall", "hypercall", "hcall H_SET_DABR", []string{"mmio-user"}),
+)
+
+var _ = Describe("Linux guests", func() {
+	It("name every hcall of a POWER boot", func() {
+		_, path := kt.Run("linux-boot", "--lab=ppc64le", "--boots=1")
+		report := kt.Kvmbench("report", "--event=hcall", "--format=csv", path)
+		Expect(report).To(gexec.Exit(0))
+		rows := kt.Records(report.Out.Contents())
+		Expect(len(rows)).To(BeNumerically(">=", 8))
+		Expect(rows).To(HaveEach(HaveKeyWithValue("reason", MatchRegexp(`^(KVMPPC_)?H_[A-Z]`))))
+	})
+
+	It("idle, wake each other and read a disk", func() {
+		r, _ := kt.Run("linux-idle", "linux-wakeup", "linux-block", "--lab=amd64", "--boots=1")
+		for _, w := range r.Workloads {
+			boot := w.Boots[0]
+			Expect(boot.Rows[0].Time.Count).To(BeNumerically(">=", boot.Ops), w.Name)
+			Expect(boot.RoundTrip).To(BeNumerically(">", 0), w.Name)
+		}
+	})
+
+	It("fail memory churn through its extra exits when nested paging is lost", func() {
+		_, base := kt.Run("linux-memory", "--lab=amd64", "--boots=1")
+		_, shadow := kt.Run("linux-memory", "--lab=amd64", "--boots=1", "--module-param=kvm_amd.npt=0")
+		Expect(regressions(base, shadow)).To(ContainElement(HavePrefix("linux-memory vmexit PF excp")))
+	})
+})
+
+var _ = It("boots another Debian kernel as the host, on a machine with no QEMU", func() {
+	dir := GinkgoT().TempDir()
+	programs, _ := filepath.Glob("/usr/bin/*")
+	for _, path := range programs {
+		if name := filepath.Base(path); !strings.HasPrefix(name, "qemu-system-") {
+			Expect(os.Symlink(path, filepath.Join(dir, name))).To(Succeed())
+		}
+	}
+	GinkgoT().Setenv("PATH", dir)
+	r, _ := kt.Run("hypercall", "--lab=amd64", "--boots=1", "--kernel=linux-image-6.12-cloud-amd64")
+	Expect(r.Origin.Kernel).To(HavePrefix("6.12."))
+})

@@ -1,0 +1,11 @@
+//go:build kvm
+
+package trace
+
+import (
+	"testing"
+
+	"github.com/kvmbench/kvmbench/internal/kvmtest"
+)
+
+func TestKVM(t *testing.T) { kvmtest.RunSuite(t, "record and live") }

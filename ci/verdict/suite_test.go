@@ -1,0 +1,11 @@
+//go:build kvm
+
+package verdict
+
+import (
+	"testing"
+
+	"github.com/kvmbench/kvmbench/internal/kvmtest"
+)
+
+func TestKVM(t *testing.T) { kvmtest.RunSuite(t, "verdicts and their causes") }

@@ -21,7 +21,7 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-//go:embed *
+//go:embed *.json
 var shipped embed.FS
 
 const (

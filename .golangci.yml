@@ -6,6 +6,8 @@ linters:
   default: standard
   enable: [errorlint, ginkgolinter, misspell, nolintlint, revive, unconvert]
   settings:
+    misspell:
+      ignore-rules: [rela] # ELF's relocations with addends
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
     revive:

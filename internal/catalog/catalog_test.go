@@ -30,7 +30,8 @@ var _ = Describe("the catalogue", func() {
 		for _, w := range bareMetal() {
 			for _, arch := range machine.All {
 				_, on := w.On[arch.Name]
-				Expect(w.Unsupported(arch.Name) == "").To(Equal(on), w.Name)
+				supported := w.Unsupported(arch.Name) == ""
+				Expect(supported).To(Equal(on), w.Name)
 				if on {
 					claimed = append(claimed, filepath.Join("guests", arch.Name, w.Name+".bin"))
 				}

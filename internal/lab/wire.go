@@ -14,11 +14,12 @@ import (
 	"github.com/kvmbench/kvmbench/internal/self"
 )
 
+const initRole self.Role = "/kvmbench-lab-init"
+
 // What the outside leaves in the initramfs for init.
 const (
-	initRole   self.Role = "/kvmbench-lab-init"
-	ordersPath           = "/orders.json"
-	setupPath            = "/setup.sh"
+	ordersPath = "/orders.json"
+	setupPath  = "/setup.sh"
 )
 
 type orders struct {

@@ -161,7 +161,7 @@ func (b *bisectFlags) step(cmd *cobra.Command) error {
 		_, err := os.Stat(bad)
 		return *subject.Value(&b.run) != "" || good == bad && err == nil
 	}) {
-		return errors.New("say what the tree makes, with --kernel, --qemu, --guest-kernel or --setup, as in --kernel .")
+		return errors.New(`say what the tree makes, with --kernel, --qemu, --guest-kernel or --setup, as in "--kernel ."`)
 	}
 	found, err := s.Step(cmd.Context(), b.build, cmd.ErrOrStderr())
 	if err != nil {

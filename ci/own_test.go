@@ -37,7 +37,8 @@ var _ = Describe("a user's own workloads", func() {
 		busybox, _ := filepath.Glob(tools + "/*bin/busybox")
 		files := initramfs.New()
 		Expect(files.AddProgram("/bin/sh", tools, append(busybox, tools+"/usr/bin/busybox")[0])).To(Succeed())
-		files.AddData("/init", []byte("#!/bin/sh\necho begin; for i in 1 2 3 4 5; do sleep 0.1; done; echo finish; sleep 1000\n"))
+		files.AddLink("/bin/sleep", "/bin/sh")
+		files.AddData("/init", []byte("#!/bin/sh\nPATH=/bin; echo begin; for i in 1 2 3 4 5; do sleep 0.1; done; echo finish; sleep 1000\n"))
 		initrd := filepath.Join(GinkgoT().TempDir(), "initrd")
 		Expect(files.WriteFile(initrd)).To(Succeed())
 

@@ -47,7 +47,7 @@ func (p *pair) usable(side string, w result.Workload) result.Workload {
 	}
 	whole := slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return b.Losses.Lost > 0 })
 	if len(whole) < len(w.Boots) {
-		p.flawed(Inconclusive, fmt.Sprintf("%d of %d %s boots lost trace events and were not judged; measure again with a larger buffer",
+		p.flawed(Inconclusive, fmt.Sprintf("%d of %d %s boots lost trace events and were not judged; measure again on a quieter host, or record with a larger -m",
 			len(w.Boots)-len(whole), len(w.Boots), side))
 	}
 	if len(whole) == 0 {

@@ -133,3 +133,12 @@ var _ = It("holds its properties on arbitrary results", func() {
 		}
 	})
 })
+
+var _ = It("fails on the round trip, which no trace is needed for, although every boot lost events", func() {
+	next := twoLoops()
+	for i := range next.Workloads[0].Boots {
+		boot := &next.Workloads[0].Boots[i]
+		boot.Losses.Lost, boot.RoundTrip = 1, 2*boot.RoundTrip
+	}
+	Expect(regressions(judged(twoLoops(), next))).To(ConsistOf(HaveSuffix("round_trip")))
+})

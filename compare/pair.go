@@ -111,7 +111,7 @@ func (p *pair) chooseGated() {
 		switch {
 		case t.Threshold == 0:
 			t.ungate("shown and never gated")
-		case p.unsound:
+		case p.unsound && t.Metric != figure.RoundTrip: // The guest times that with tracing off.
 			t.ungate("the trace is not sound enough to judge")
 		case t.background:
 			t.ungate("a few host interrupts, which come by chance")

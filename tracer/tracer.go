@@ -6,6 +6,8 @@
 package tracer
 
 import (
+	"strconv"
+
 	"github.com/kvmbench/kvmbench/internal/analyze"
 	"github.com/kvmbench/kvmbench/internal/capture"
 	"github.com/kvmbench/kvmbench/result"
@@ -25,6 +27,9 @@ type Options struct {
 	From, Until result.Key
 	// Method is "tracefs", "perf_event", or empty for the first of them that works.
 	Method string
+	// BufferSize is the size in bytes of each CPU's buffer, up to 1 GiB. It is
+	// rounded up to a power of two. Zero means 4 MiB, or less on a large host.
+	BufferSize int
 }
 
 // Capture is a running trace. It is safe for concurrent use.
@@ -33,11 +38,19 @@ type Capture struct{ session *capture.Session }
 // Start begins to trace. It needs write access to tracefs, or else read access
 // and CAP_PERFMON. The caller must call [Capture.Stop].
 func Start(options Options) (*Capture, error) {
+	var pages int
+	if options.BufferSize != 0 {
+		var err error
+		if pages, err = capture.ParsePages(strconv.Itoa(options.BufferSize) + "B"); err != nil {
+			return nil, err
+		}
+	}
 	session, err := capture.Start(capture.Options{
 		Options:   analyze.Options{From: options.From, Until: options.Until},
 		Processes: options.PIDs,
 		Numbers:   options.VCPUs,
 		Method:    options.Method,
+		Pages:     pages,
 		Watch:     len(options.PIDs) == 0,
 	})
 	if err != nil {

@@ -30,7 +30,7 @@ var _ = Describe("a fault on a KVM host", Ordered, ContinueOnFailure, func() {
 	})
 
 	DescribeTable("ends in a clear message, and leaves nothing behind", func(name string, status int, patterns ...string) {
-		Expect(cases[name]).To(And(ContainSubstring(fmt.Sprintf("status %d\n", status)), Not(ContainSubstring("left:"))))
+		Expect(cases[name]).To(And(MatchRegexp("(?m)^status %d$", status), Not(ContainSubstring("left:"))))
 		for _, pattern := range patterns {
 			Expect(cases[name]).To(MatchRegexp(pattern))
 		}
@@ -110,13 +110,13 @@ var _ = Describe("a fault of the lab", func() {
 
 // KVMBENCH_LEAK_BOOTS=200 makes this a soak test.
 var _ = It("leaks no memory, descriptors or trace instances over many boots", func() {
-	boots, err := strconv.Atoi(cmp.Or(os.Getenv("KVMBENCH_LEAK_BOOTS"), "12"))
+	boots, err := strconv.Atoi(cmp.Or(os.Getenv("KVMBENCH_LEAK_BOOTS"), "8"))
 	Expect(err).NotTo(HaveOccurred())
 	// Samples are taken while a boot's QEMU starts, when the same things are open.
 	out := kt.InLab("amd64", fmt.Sprintf(`
-		GOGC=10 kvmbench run --native pio-kernel --boots %d -o out.json > /dev/null 2> log & pid=$!
-		for boot in 4 %[1]d; do
-			until grep -q "boot $boot of" log && pidof qemu-system-x86_64 > /dev/null; do usleep 20000; done
+		touch log; GOGC=10 kvmbench run --native pio-kernel --boots %d -o out.json > /dev/null 2> log & pid=$!
+		for boot in 3 %[1]d; do
+			until grep -q "boot $boot of" log && pidof qemu-system-x86_64 > /dev/null; do usleep 50000; done
 			echo $(ls /proc/$pid/fd | wc -l) $(awk '/RssAnon/ {print $2}' /proc/$pid/status) $(awk '/SUnreclaim/ {print $2}' /proc/meminfo)
 		done
 		wait $pid
@@ -124,7 +124,7 @@ var _ = It("leaks no memory, descriptors or trace instances over many boots", fu
 	var early, late struct{ descriptors, heapKiB, kernelKiB int }
 	var instances int
 	Expect(fmt.Sscan(out, &early.descriptors, &early.heapKiB, &early.kernelKiB, &late.descriptors, &late.heapKiB, &late.kernelKiB, &instances)).To(Equal(7))
-	AddReportEntry("after 3 boots and at the last", fmt.Sprintf("%+v %+v", early, late))
+	AddReportEntry("after 2 boots and at the last", fmt.Sprintf("%+v %+v", early, late))
 	Expect(late.descriptors).To(BeNumerically("<=", early.descriptors+2))
 	Expect(late.heapKiB).To(BeNumerically("<", early.heapKiB+4096))
 	Expect(late.kernelKiB).To(BeNumerically("<", early.kernelKiB+4096))

@@ -222,7 +222,7 @@ func (r *run) await(ctx context.Context, mark string) (rest string, err error) {
 }
 
 func (r *run) startObserving() error {
-	options := tracer.Options{PIDs: []int{r.vm.PID()}, VCPUs: map[int]int{}, From: r.From, Until: r.Until}
+	options := tracer.Options{PIDs: []int{r.vm.PID()}, VCPUs: map[int]int{}, From: r.From, Until: r.Until, BufferSize: r.Buffer}
 	for _, vcpu := range r.vcpus {
 		options.VCPUs[vcpu.Thread] = vcpu.Index
 	}

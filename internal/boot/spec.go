@@ -47,6 +47,8 @@ type Spec struct {
 	Favour bool
 	// Retries is how often to repeat a boot that the emulator may have broken.
 	Retries int
+	// Buffer is the size of each CPU's trace buffer, or 0 for the usual one.
+	Buffer int
 }
 
 // Planner turns workloads into Specs for one host.
@@ -126,14 +128,27 @@ func (p *Planner) bare(s *Spec) error {
 	return atomicfile.WriteBytes(path, image)
 }
 
+// cmdline puts what every Linux guest needs before a guest's own command line.
+func (p *Planner) cmdline(own string) string {
+	common := "console=" + p.Arch.Console
+	if p.Lab && p.Arch.FragileCmdline != "" {
+		common += " " + p.Arch.FragileCmdline
+	}
+	return strings.TrimSpace(common + " " + own)
+}
+
 func (p *Planner) linux(ctx context.Context, s *Spec) error {
 	k, err := p.Kernel()
 	if err != nil {
 		return err
 	}
+	if s.Favour {
+		// Nothing reads the trace while a favoured vCPU runs, so an exit storm must fit.
+		s.Buffer = 32 << 20
+	}
 	initrd := filepath.Join(p.Dir, "guest.cpio")
 	s.Files = []string{k.Image, initrd}
-	s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", k.Image, "-initrd", initrd, "-append", guest.Cmdline(p.Arch, s.Name)})
+	s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", k.Image, "-initrd", initrd, "-append", p.cmdline(guest.Cmdline(p.Arch, s.Name))})
 	if _, err := os.Stat(initrd); err == nil {
 		return nil
 	}
@@ -151,7 +166,7 @@ func (p *Planner) own(s *Spec, u *catalog.User) error {
 		return p.findCommand(s)
 	}
 	if u.Kernel != "" {
-		s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", u.Kernel, "-append", strings.TrimSpace("console=" + p.Arch.Console + " " + u.Append)})
+		s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", u.Kernel, "-append", p.cmdline(u.Append)})
 	}
 	if u.Initrd != "" {
 		s.Argv = append(s.Argv, "-initrd", u.Initrd)

@@ -159,7 +159,7 @@ func bareMetal() []*Workload {
 		On: map[string]Variant{
 			"amd64":   causes(atLeastOne("npf", "EPT_VIOLATION", "PF excp", "EXCEPTION_NMI")),
 			"arm64":   causes(atLeastOne("DABT_LOW")),
-			"ppc64le": causes(atLeastOne("H_DATA_STORAGE")),
+			"ppc64le": {Exits: []Exits{atLeastOne("H_DATA_STORAGE")}, Memory: 256}, // The least that pseries takes.
 		},
 	}}
 }

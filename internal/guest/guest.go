@@ -36,7 +36,7 @@ const paddedSize = 32 << 20
 // the randomness and self-tests that only add noise, and keeps Go's runtime from
 // interrupting the operations. Init starts the second vCPU when it needs it.
 func Cmdline(arch machine.Arch, workload string) string {
-	return strings.Join(strings.Fields("console="+arch.Console+" quiet panic=-1 nokaslr norandmaps cryptomgr.notests nowatchdog maxcpus=1 "+
+	return strings.Join(strings.Fields("quiet panic=-1 nokaslr norandmaps cryptomgr.notests nowatchdog maxcpus=1 "+
 		arch.GuestCmdline+" GOGC=off GODEBUG=asyncpreemptoff=1,updatemaxprocs=0 GOMAXPROCS=2 rdinit="+string(role)+" -- "+workload), " ")
 }
 

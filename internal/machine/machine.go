@@ -43,9 +43,10 @@ type Arch struct {
 	Bare []string
 	// Linux is added for a guest started with -kernel.
 	Linux []string
-	// Fragile is set where the emulator can break a Linux guest in the lab. It is
-	// the arguments that make that rare.
-	Fragile []string
+	// Fragile is set where the emulator can break a Linux guest in the lab. It and
+	// FragileCmdline are QEMU's and the guest kernel's arguments that make that rare.
+	Fragile        []string
+	FragileCmdline string
 	// GuestCmdline keeps a stock Linux guest quick and repeatable.
 	GuestCmdline string
 	// From and Until are the exits that mark a bare-metal guest's window.
@@ -70,11 +71,13 @@ var All = []Arch{
 		Linux:          []string{"-bios", "qboot.rom"},
 		// QEMU's emulated VMRUN delivers an injected interrupt a second time,
 		// masked or not, if a host timer expires before the guest's next exit.
-		// Without paravirtual EOI that exit comes at once.
-		Fragile:      []string{"-cpu", "host,kvm-pv-eoi=off"},
-		GuestCmdline: "no_timer_check tsc=reliable noreplace-smp",
-		From:         result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
-		Until:        result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
+		// Without paravirtual EOI that exit comes soon. A tickless guest updates its
+		// clock before the EOI, and would spin for ever if interrupted there.
+		Fragile:        []string{"-cpu", "host,kvm-pv-eoi=off"},
+		FragileCmdline: "nohz=off",
+		GuestCmdline:   "no_timer_check tsc=reliable noreplace-smp",
+		From:           result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
+		Until:          result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
 	},
 	{
 		Name: "arm64", Debian: "arm64", ELF: elf.EM_AARCH64, Aliases: []string{"aarch64"},

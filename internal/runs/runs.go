@@ -62,7 +62,7 @@ func admit(joined, r *result.Result, later bool) error {
 			return fmt.Errorf("workload %q did not finish; measure again\n%s", w.Name, w.Error)
 		}
 		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Losses.Lost > 0 }) {
-			return fmt.Errorf("workload %q lost trace events, so nothing could pass against it; measure again with a larger buffer", w.Name)
+			return fmt.Errorf("workload %q lost trace events, so nothing could pass against it; measure again on a quieter host, or record with a larger -m", w.Name)
 		}
 	}
 	if later && repeats(joined, r) {

@@ -13,9 +13,9 @@ mkdir $tracing/instances/theirs
 echo 1 > $tracing/instances/theirs/events/kvm/kvm_hypercall/enable
 others() { cat $tracing/tracing_on $tracing/set_event $tracing/current_tracer $tracing/instances/theirs/set_event /proc/mounts; }
 
-begin() { echo "== $1"; rm -f out.json* log; before=$(others); }
+begin() { echo "== $1"; rm -f out.json*; : > log; before=$(others); }
 launch() { kvmbench run --native -o out.json "$@" > /dev/null 2> log & pid=$!; }
-await() { until eval "$1"; do usleep 5000; done; }
+await() { until eval "$1"; do usleep ${2-30000}; done; }
 finish() {
 	wait $pid
 	echo "status $?"
@@ -50,7 +50,7 @@ for signal in INT TERM KILL; do
 		launch cpuid --boots 50
 		case $stage in
 		probing) await 'pidof qemu-system-x86_64 > /dev/null' ;;
-		tracing) await 'grep -q "boot 1" log && [ "$(ls $tracing/instances)" != theirs ]' ;;
+		tracing) await 'grep -q "boot 1" log' && await '[ -e $tracing/instances/kvmbench-* ]' 2000 ;;
 		saved) await '[ -e out.json.partial ]' ;;
 		esac
 		kill -$signal $pid
@@ -58,6 +58,7 @@ for signal in INT TERM KILL; do
 	done
 done
 
+sleep 1 # A scratch folder is cleared away only when it is this old.
 begin "two at once"
 kvmbench run --native cpuid --boots 1 -o first.json > /dev/null 2>&1 &
 first=$!
@@ -82,7 +83,7 @@ finish
 mkdir -p /etc && echo 'user:x:1000:1000::/tmp:/bin/sh' > /etc/passwd && echo 'user:x:1000:' > /etc/group
 for lacking in kvm tracing; do
 	begin "no privilege for $lacking"
-	su user -c '/usr/bin/kvmbench run --native cpuid -o out.json' > /dev/null 2> log & pid=$!
+	start-stop-daemon -S -c user -x /usr/bin/kvmbench -p none -- run --native cpuid -o out.json > /dev/null 2> log & pid=$!
 	finish
 	chmod 666 /dev/kvm
 done

@@ -48,7 +48,9 @@ var _ = Describe("a workload file", func() {
 		}
 		first := hash(minimal)
 		Expect(hash("\xef\xbb\xbf" + strings.ReplaceAll(minimal, "\n", "\r\n") + "timeout: 1m")).To(Equal(first))
-		Expect(hash(minimal + "vcpus: 2")).NotTo(Equal(first))
+		for _, setting := range []string{"vcpus: 2", "memory: 1G", "operations: 9", "append: quiet", "qemu-args: [-S]", "arch: amd64"} {
+			Expect(hash(minimal+setting)).NotTo(Equal(first), setting)
+		}
 		dir = GinkgoT().TempDir()
 		Expect(os.WriteFile(filepath.Join(dir, "image"), []byte("one"), 0o644)).To(Succeed())
 		Expect(hash(minimal)).To(Equal(first))

@@ -115,9 +115,9 @@ func (w *Workload) Unsupported(arch string) string {
 // kvmbench's binaries, so that an upgrade leaves baselines valid.
 func (w *Workload) Hash(arch string) string {
 	data, _ := json.Marshal(struct { // Plain data always encodes.
-		Definition
-		Variant
-		User *User `json:",omitempty"`
+		Definition Definition
+		Variant    Variant
+		User       *User `json:",omitempty"`
 	}{w.Definition, w.On[arch], w.User})
 	sum := sha256.Sum256(data)
 	return fmt.Sprintf("%x", sum[:8])

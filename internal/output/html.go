@@ -24,6 +24,8 @@ const (
 	maxChartedRows  = 12
 )
 
+const minChartedExits = 20
+
 //go:embed comparison.html
 var comparisonHTML string
 
@@ -82,7 +84,7 @@ func HTML(w io.Writer, r Report) error {
 	for i, workload := range r.Workloads {
 		p.Notable.Links[workload.Name] = i
 		section := sectionOf(r.Comparison, workload)
-		section.Open = len(r.Workloads) == 1 || workload.Verdict == r.Verdict && r.Verdict != compare.Pass || workload.Problem != ""
+		section.Open = len(r.Workloads) == 1 || workload.Verdict == r.Verdict && r.Verdict != compare.Pass || workload.Problem != "" && workload.Verdict != compare.Info
 		p.Sections = append(p.Sections, section)
 	}
 	p.Shared = slices.DeleteFunc(hostdiff.Fields(r.New.Origin), func(field hostdiff.Difference) bool {
@@ -134,7 +136,10 @@ func sectionOf(c *compare.Comparison, w compare.Workload) htmlWorkload {
 	}
 	whole.add("kernel and VMM time, mean non-idle exit", split(clock, baseRows, nextRows))
 	s.Charts = append(s.Charts, whole)
-	rows := chartedRows(w)
+	// A handful of exits has no shape to draw.
+	rows := slices.DeleteFunc(chartedRows(w), func(f compare.Finding) bool {
+		return !f.Primary && f.Verdict != compare.Regression && max(rowOf(f, baseRows).Time.Count, rowOf(f, nextRows).Time.Count) < minChartedExits
+	})
 	s.Uncharted = max(0, len(rows)-maxChartedRows)
 	for _, f := range rows[:len(rows)-s.Uncharted] {
 		s.Charts = append(s.Charts, rowCharts(f, clock, baseRows, nextRows))
@@ -173,16 +178,17 @@ func chartedRows(w compare.Workload) []compare.Finding {
 	})
 }
 
-func rowCharts(f compare.Finding, clock string, baseRows, nextRows []result.Row) htmlCharts {
-	find := func(rows []result.Row) result.Row {
-		for _, row := range rows {
-			if row.Event == f.Event && row.Reason == f.Reason && row.Idle == (f.Metric == figure.IdleRate) {
-				return row
-			}
+func rowOf(f compare.Finding, rows []result.Row) result.Row {
+	for _, row := range rows {
+		if row.Event == f.Event && row.Reason == f.Reason && row.Idle == (f.Metric == figure.IdleRate) {
+			return row
 		}
-		return result.Row{}
 	}
-	base, next := find(baseRows), find(nextRows)
+	return result.Row{}
+}
+
+func rowCharts(f compare.Finding, clock string, baseRows, nextRows []result.Row) htmlCharts {
+	base, next := rowOf(f, baseRows), rowOf(f, nextRows)
 	curves := []page.Curve{
 		{Name: "base, " + exitCount(base), Time: &base.Time},
 		{Name: "new, " + exitCount(next), Time: &next.Time},

@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kvmbench/kvmbench/internal/plain"
 )
@@ -123,11 +124,17 @@ func (c *canvas) path(class string, points []point) {
 	c.WriteString(`"/>`)
 }
 
-// xAxis draws grid lines from top to bottom, with their values below.
+// xAxis draws grid lines from top to bottom, with their values below where they fit.
 func (c *canvas) xAxis(x scale, top, bottom float64, spell Spell) {
+	const halfLetter = 4.5
+	taken := math.Inf(-1)
 	for _, tick := range x.ticks() {
-		c.line("grid", x.at(tick), top, x.at(tick), bottom)
-		c.text("middle", x.at(tick), bottom+14, spell(tick))
+		at, label := x.at(tick), spell(tick)
+		c.line("grid", at, top, at, bottom)
+		if half := halfLetter * float64(utf8.RuneCountInString(label)); at-half >= taken {
+			c.text("middle", at, bottom+14, label)
+			taken = at + half
+		}
 	}
 	c.line("grid", x.start, bottom, x.end, bottom)
 }

@@ -85,6 +85,9 @@ func screen(name string, data []byte) error {
 		if text := bytes.TrimLeft(line, " \t"); len(text) > 0 && text[0] != '#' && line[0] == '\t' {
 			return fmt.Errorf("%s:%d: the line is indented with a tab; YAML needs spaces", name, i+1)
 		}
+		if bytes.HasPrefix(line, []byte("```")) {
+			return fmt.Errorf("%s:%d: this is a Markdown fence, copied along with the text; remove it", name, i+1)
+		}
 	}
 	depth := 0
 	for _, t := range lexer.Tokenize(string(data)) {

@@ -1,0 +1,45 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func TestSpecs(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "atomicfile")
+}
+
+var _ = Describe("a file that exists", func() {
+	BeforeEach(func() {
+		GinkgoT().Chdir(GinkgoT().TempDir())
+		Expect(os.WriteFile("old", []byte("old"), 0o600)).To(Succeed())
+		Expect(os.Symlink("old", "link")).To(Succeed())
+	})
+
+	It("is untouched by a write that fails halfway", func() {
+		Expect(Write("old", func(w io.Writer) error {
+			_, _ = w.Write(make([]byte, 1<<20))
+			return errors.New("cut short")
+		})).To(MatchError("cannot write old: cut short"))
+		Expect(os.ReadFile("old")).To(BeEquivalentTo("old"))
+		Expect(os.ReadDir(".")).To(HaveLen(2))
+	})
+
+	It("is replaced through a link, and keeps its permissions", func() {
+		Expect(WriteBytes("link", []byte("new"))).To(Succeed())
+		Expect(os.ReadFile("old")).To(BeEquivalentTo("new"))
+		Expect(os.Stat("old")).To(HaveField("Mode()", os.FileMode(0o600)))
+	})
+
+	It("is refused as an output when it is an input by any name", func() {
+		Expect(Check("link", "absent", "./old")).To(MatchError(ContainSubstring("also an input")))
+		Expect(Check("other", "old")).To(Succeed())
+		Expect(Check("absent/file")).To(MatchError(ContainSubstring("its folder does not exist")))
+	})
+})

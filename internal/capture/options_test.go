@@ -2,6 +2,7 @@ package capture_test
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,3 +25,16 @@ var _ = It("rounds a buffer's size up to a power of two pages", func() {
 var _ = It("reads a list of CPUs, each once", func() {
 	Expect(capture.ParseCPUs("0, 4-6,5\n")).To(Equal([]int{0, 4, 5, 6}))
 })
+
+func FuzzSizesAndCPUs(f *testing.F) {
+	f.Add("0, 4-6,5")
+	f.Add("16M")
+	f.Fuzz(func(t *testing.T, text string) {
+		if pages, err := capture.ParsePages(text); err == nil && (pages < 1 || pages&(pages-1) != 0 || pages*os.Getpagesize() > 1<<30) {
+			t.Fatalf("%d pages", pages)
+		}
+		if cpus, err := capture.ParseCPUs(text); err == nil && (len(cpus) == 0 || slices.Min(cpus) < 0) {
+			t.Fatalf("the CPUs %v", cpus)
+		}
+	})
+}

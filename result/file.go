@@ -44,7 +44,7 @@ func Read(r io.Reader) (*Result, error) {
 		return nil, fmt.Errorf("line %d: the JSON is cut short or damaged (%w); restore the file or measure again", line, err)
 	case stored.Format == formatName && stored.Version > formatVersion:
 		return nil, fmt.Errorf("format version %d is newer than this kvmbench reads (%d); upgrade kvmbench", stored.Version, formatVersion)
-	case err == nil && (stored.Format != formatName || stored.Version < 1):
+	case stored.Format != formatName && (err == nil || stored.Format != ""), err == nil && stored.Version < 1:
 		return nil, errNotResult
 	case err == nil:
 		err = stored.check()

@@ -102,7 +102,9 @@ type Boot struct {
 	// HostCPU is the CPU time of the VMM's threads in the window.
 	HostCPU uint64 `json:"host_cpu_ns,omitempty"`
 	// Start is the time from starting the VMM until the VM could run.
-	Start  uint64 `json:"start_ns,omitempty"`
+	Start uint64 `json:"start_ns,omitempty"`
+	// Tick is the step of the time stamps, where they were rounded.
+	Tick   uint64 `json:"tick_ns,omitempty"`
 	Losses Losses `json:"losses,omitzero"`
 	// Warnings are caveats about the evidence, such as a coarse clock.
 	Warnings []string `json:"warnings,omitempty"`
@@ -117,6 +119,8 @@ type Boot struct {
 type Losses struct {
 	// Lost counts events that the kernel dropped.
 	Lost uint64 `json:"lost,omitempty"`
+	// Gaps counts the places where events are missing, when their number is not known.
+	Gaps uint64 `json:"gaps,omitempty"`
 	// Unpaired counts exits and entries whose partner is missing.
 	Unpaired uint64 `json:"unpaired,omitempty"`
 	// OutOfOrder counts events stamped before their predecessor.
@@ -128,6 +132,7 @@ type Losses struct {
 // Add adds other's counts to l.
 func (l *Losses) Add(other Losses) {
 	l.Lost += other.Lost
+	l.Gaps += other.Gaps
 	l.Unpaired += other.Unpaired
 	l.OutOfOrder += other.OutOfOrder
 	l.Unfinished += other.Unfinished

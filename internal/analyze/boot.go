@@ -13,8 +13,8 @@ const maxWarnings = 32
 
 // Warn adds a caveat to the boot, once. It is safe to call beside Add.
 func (e *Engine) Warn(text string) {
-	e.warning.Lock()
-	defer e.warning.Unlock()
+	e.beside.Lock()
+	defer e.beside.Unlock()
 	if len(e.warnings) < maxWarnings && !slices.Contains(e.warnings, text) {
 		e.warnings = append(e.warnings, text)
 	}
@@ -42,14 +42,16 @@ func (e *Engine) Finish() result.Boot {
 
 // Take returns what has been gathered and starts afresh. Open exits stay open.
 func (e *Engine) Take() result.Boot {
-	boot := result.Boot{Window: e.length(), Rows: []result.Row{}, Sites: e.topSites()}
-	boot.Losses.Lost = e.lost
+	boot := result.Boot{Window: e.length(), Rows: []result.Row{}, Sites: e.topSites(), Tick: e.Tick}
+	if boot.Losses.Lost = e.lost; e.lost == 0 {
+		boot.Losses.Gaps = e.gaps
+	}
 	for _, v := range e.all {
 		if e.keeps(v) {
 			boot.Losses.Add(v.losses)
 			boot.Rows = e.appendRows(boot.Rows, v)
 			for _, exit := range v.slowest {
-				exit.VM, exit.VCPU = int(v.process), int(v.id)
+				exit.VM, exit.VCPU = int(v.process), e.number(v)
 				boot.Slowest = append(boot.Slowest, exit)
 			}
 		}
@@ -64,13 +66,14 @@ func (e *Engine) Take() result.Boot {
 	boot.Slowest = firstOfEachVM(boot.Slowest, func(exit result.Exit) int { return exit.VM })
 	e.caveats()
 	boot.Warnings = e.warnings
-	e.tally, e.sites, e.rows = tally{}, siteTable{}, 0
+	e.tally, e.sites, e.rows = tally{}, siteTable{}, [2]int{}
 	return boot
 }
 
 func (e *Engine) appendRows(rows []result.Row, v *vcpu) []result.Row {
+	number := e.number(v)
 	for c, r := range v.rows {
-		r.VM, r.VCPU = int(v.process), int(v.id)
+		r.VM, r.VCPU = int(v.process), number
 		switch {
 		case r.Reason == other:
 		case c.set == arch.PowerTrap && c.value == 0 && r.Idle:
@@ -91,7 +94,7 @@ func (e *Engine) appendRows(rows []result.Row, v *vcpu) []result.Row {
 
 func (e *Engine) caveats() {
 	if e.zeros > e.pairs/100 {
-		e.Warn(fmt.Sprintf("the trace's clock is too coarse: %d of %d exits measured exactly 0, so only the counts can be trusted", e.zeros, e.pairs))
+		e.Warn("the trace's clock is too coarse: over 1% of the exits measured exactly 0")
 	}
 	if e.gaps > 0 && e.lost == 0 {
 		e.Warn("events were lost, and the trace does not say how many")

@@ -37,20 +37,27 @@ type Options struct {
 // stall is the time, in nanoseconds, beyond which an exit is a stall.
 const stall = 1e6
 
+// leap is over a year. No two events of a trace that follow each other lie further apart.
+const leap = 1 << 55
+
 // Engine pairs exits with entries. It is not safe for concurrent use.
 type Engine struct {
 	// Arch is the trace's architecture. Where a reader leaves it nil, the
 	// engine infers it from the exits.
 	Arch *arch.Arch
+	// Tick is the step of the trace's time stamps, if they are rounded.
+	Tick uint64
 
 	options Options
 	vcpus
 	names
 	window
 	sites siteTable
-	rows  int
+	// rows counts those of exits and those of details.
+	rows [2]int
 	tally
-	warning sync.Mutex
+	// beside guards what a reader may give while Add runs: warnings and threads' names.
+	beside sync.Mutex
 }
 
 // tally is what Take starts afresh.
@@ -64,6 +71,7 @@ type tally struct {
 // New returns an engine that has seen no events.
 func New(options Options) *Engine {
 	e := &Engine{options: options}
+	e.byName = map[int32]int{}
 	e.marked = options.From != result.Key{} || options.Until != result.Key{}
 	e.open = options.From == result.Key{}
 	e.ranged = options.Start != 0 || options.End != 0
@@ -91,6 +99,10 @@ func (e *Engine) Add(event *arch.Event) {
 	}
 	if e.events++; e.events == 1 {
 		e.begin(event.Time)
+	} else if event.Time > e.last && event.Time-e.last > leap {
+		e.Warn("some time stamps are damaged, and their events were left out")
+		e.gap(0)
+		return
 	}
 	e.last = max(e.last, event.Time)
 	if event.Time < v.last {
@@ -241,3 +253,6 @@ func (e *Engine) gap(lost uint64) {
 
 // AddLost counts lost events whose gaps have been marked without a number.
 func (e *Engine) AddLost(lost uint64) { e.lost += lost }
+
+// AddGap notes that events are missing, at a place and in a number that are not known.
+func (e *Engine) AddGap() { e.gaps++ }

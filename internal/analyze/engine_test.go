@@ -110,7 +110,7 @@ var _ = Describe("pairing", func() {
 
 	It("counts events without times, under names it has never met", func() {
 		engine := analyze.New(analyze.Options{})
-		set, code := engine.Named([]byte("NEW_REASON"), false)
+		set, code := engine.Named("NEW_REASON")
 		for range 2 {
 			e := on(0, -1, arch.Untimed, event(0, arch.Exit, set, code))
 			engine.Add(&e)
@@ -191,4 +191,38 @@ var _ = Describe("choosing exits", func() {
 			exit(30, msr), detail(31, arch.MSRRead, 0x1b), detail(33, arch.MSRWrite, 0), entry(40), exit(50, msr), entry(51)).Finish()
 		Expect(rows(boot)).To(ConsistOf("vmexit msr 3 21", "msr 0x1b:R 1 6", "msr 0:W 1 7"))
 	})
+})
+
+var _ = Describe("hostile traces", func() {
+	It("cannot crowd the exits' own rows out with addresses", func() {
+		engine, now := feed(analyze.Options{}), uint64(0)
+		add := func(thread int32, events ...arch.Event) {
+			for _, e := range events {
+				now++
+				e.Time, e.Thread = now, thread
+				engine.Add(&e)
+			}
+		}
+		for i := range uint64(1<<17 + 10) {
+			add(int32(1+i>>12), exit(0, 0x400), detail(0, arch.MMIOWrite, i), entry(0))
+		}
+		add(1, exit(0, hlt), entry(0))
+		Expect(engine.Finish().Rows).To(ContainElement(And(HaveField("Reason", "hlt"), HaveField("Idle", true))))
+	})
+
+	It("cannot make an exit of centuries with a damaged stamp", func() {
+		boot := pair(exit(1, cpuid), entry(3), exit(5, cpuid), entry(1<<63), exit(9, cpuid), entry(10))
+		Expect(rows(boot)).To(ConsistOf("vmexit cpuid 2 3"))
+		Expect(boot.Losses.Gaps).To(BeEquivalentTo(1))
+	})
+})
+
+var _ = It("lists a vCPU's long exits by its thread's name while it reads", func() {
+	var long []result.Exit
+	engine := analyze.New(analyze.Options{VCPUs: []int{3}, Long: 1, OnLong: func(e result.Exit) { long = append(long, e) }})
+	engine.NameThread(10, "CPU 3/KVM")
+	for _, e := range []arch.Event{exit(1, cpuid), entry(9)} {
+		engine.Add(&e)
+	}
+	Expect(long).To(ConsistOf(HaveField("VCPU", 3)))
 })

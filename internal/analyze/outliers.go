@@ -97,7 +97,7 @@ func firstOfEachVM[T any](sorted []T, vm func(T) int) []T {
 // describe returns v's open exit, whose row is r.
 func (e *Engine) describe(v *vcpu, r *row, took uint64) result.Exit {
 	exit := result.Exit{At: v.start, Duration: took, Reason: r.Reason, Address: v.address,
-		VM: int(v.process), VCPU: int(v.id), Thread: int(v.thread)}
+		VM: int(v.process), VCPU: e.number(v), Thread: int(v.thread)}
 	for slot, detail := range v.details {
 		if v.carried&(1<<slot) != 0 {
 			exit.Detail = e.name(detail)

@@ -91,16 +91,22 @@ func (e *Engine) row(v *vcpu, c code) *row {
 }
 
 func (e *Engine) newRow(v *vcpu, c code) *row {
-	slot := slotOf(c.set)
+	// Exits have a budget of their own, which a flood of addresses cannot use up.
+	slot, rows := slotOf(c.set), &e.rows[1]
 	if c.set.Event() == result.VMExit {
-		slot = exitSlot
+		slot, rows = exitSlot, &e.rows[0]
 	}
 	var name string
-	if v.distinct[slot] < maxRowsOfKind && e.rows < maxRows {
+	full := v.distinct[slot] >= maxRowsOfKind || *rows >= maxRows
+	if !full || slot == exitSlot {
 		name = e.name(c)
-	} else {
-		// A code that no event has, since no wait is this large.
-		c, name = code{set: c.set, wait: busy + 1}, other
+	}
+	waits := c.wait == idle || c.wait == unsure && arch.IsIdle(name)
+	if full {
+		// These are codes that no event has, since no wait is this large.
+		if c, name = (code{set: c.set, wait: busy + 1}), other; waits {
+			c.wait++
+		}
 		if r := v.rows[c]; r != nil {
 			return r
 		}
@@ -109,10 +115,9 @@ func (e *Engine) newRow(v *vcpu, c code) *row {
 	if e.Arch == nil && slot == exitSlot {
 		e.Arch = arch.ByName(c.set.Arch())
 	}
-	e.rows++
-	r := &row{code: c, owner: v, number: uint64(e.rows)}
-	r.Key = result.Key{Event: c.set.Event(), Reason: name}
-	r.Idle = c.wait == idle || c.wait == unsure && arch.IsIdle(name)
+	*rows++
+	r := &row{code: c, owner: v, number: uint64(*rows)}
+	r.Key, r.Idle = result.Key{Event: c.set.Event(), Reason: name}, waits
 	if v.rows == nil {
 		v.rows = map[code]*row{}
 	}
@@ -128,17 +133,12 @@ type names struct {
 	crowded bool
 }
 
-// Named returns the Set and Code for an exit reason, or with call for a
-// hypercall, that is known only by the kernel's name. It allocates only for a
-// name that it has not seen.
-func (e *Engine) Named(name []byte, call bool) (arch.Set, uint64) {
+// Named returns the Set and Code for a reason that is known only by the kernel's name.
+func (e *Engine) Named(name string) (arch.Set, uint64) {
 	name = name[:min(len(name), maxNameLength)]
-	c, ok := e.codes[string(name)]
+	c, ok := e.codes[name]
 	if !ok {
-		c = e.learn(string(name))
-	}
-	if call && c.set == arch.NamedExit {
-		return arch.NamedCall, c.value
+		c = e.learn(name)
 	}
 	return c.set, c.value
 }

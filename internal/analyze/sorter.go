@@ -30,7 +30,7 @@ func NewSorter(engine *Engine, limit int) *Sorter {
 }
 
 // NewFileSorter returns a sorter that runs the engine beside its caller, who
-// must call Flush and until then may call only the engine's Warn.
+// must call Flush and until then may call only the engine's Warn and NameThread.
 func NewFileSorter(engine *Engine, limit int) *Sorter {
 	s := NewSorter(engine, limit)
 	s.queue, s.done = make(chan *chunk, 8), make(chan struct{})

@@ -59,6 +59,8 @@ type vcpus struct {
 	// byID is keyed by process, or else by negated thread, and vCPU number.
 	byID map[[2]int32]*vcpu
 	all  []*vcpu
+	// byName has the number in each thread's name.
+	byName map[int32]int
 }
 
 // find returns the event's vCPU, or nil when there are too many.
@@ -130,13 +132,32 @@ func (e *Engine) tooMany() *vcpu {
 func (e *Engine) keeps(v *vcpu) bool {
 	o := &e.options
 	return (len(o.PIDs) == 0 || slices.Contains(o.PIDs, int(v.process)) || slices.Contains(o.PIDs, int(v.thread))) &&
-		(len(o.VCPUs) == 0 || slices.Contains(o.VCPUs, int(v.id)))
+		(len(o.VCPUs) == 0 || slices.Contains(o.VCPUs, e.number(v)))
 }
 
-// NameThread gives a thread that has been seen the vCPU number in its name,
-// unless its events carry one.
+// NameThread gives a thread the vCPU number in its name, for when its events carry
+// none. It is safe to call beside Add.
 func (e *Engine) NameThread(thread int, name string) {
-	if v := e.byThread[int32(thread)]; v != nil && v.id < 0 {
-		v.id = int32(arch.VCPUOf(name))
+	e.beside.Lock()
+	defer e.beside.Unlock()
+	if number := arch.VCPUOf(name); number >= 0 && len(e.byName) < 4*maxVCPUs {
+		e.byName[int32(thread)] = number
 	}
+}
+
+// number returns v's number, or -1.
+func (e *Engine) number(v *vcpu) int {
+	if v.id < 0 {
+		e.beside.Lock()
+		defer e.beside.Unlock()
+		if number, ok := e.byName[v.thread]; ok {
+			return number
+		}
+	}
+	return int(v.id)
+}
+
+// KnowsProcesses reports whether any event has had a process id.
+func (e *Engine) KnowsProcesses() bool {
+	return slices.ContainsFunc(e.all, func(v *vcpu) bool { return v.process != 0 })
 }

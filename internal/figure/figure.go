@@ -114,7 +114,7 @@ func Of(w *result.Workload, clock string, per Per) []Series {
 	total, stalls := make([]float64, len(w.Boots)), make([]float64, len(w.Boots))
 	var ofRows []Series
 	for _, row := range rows {
-		costs := row.costs()
+		costs := row.costs(w)
 		ofRows = append(ofRows, e.ofRow(row, costs)...)
 		if row.Idle || row.Event != result.VMExit {
 			continue

@@ -55,13 +55,15 @@ func (r *row) background(w *result.Workload) uint64 {
 
 // costs returns the typical cost in each boot: 0 with no exits, and NaN with no
 // distribution.
-func (r *row) costs() []float64 {
+func (r *row) costs(w *result.Workload) []float64 {
 	costs := make([]float64, len(r.boots))
 	for i := range r.boots {
 		switch d := &r.boots[i].Time; {
 		case d.Count == 0 || r.Idle:
 		case r.boots[i].Lacks != "":
 			costs[i] = math.NaN()
+		case d.Count >= MinForTrimmedMean && w.Boots[i].Tick > 0:
+			costs[i] = roundedCost(d, float64(w.Boots[i].Tick))
 		case d.Count >= MinForTrimmedMean:
 			costs[i] = d.TrimmedMean(trim)
 		default:
@@ -69,6 +71,20 @@ func (r *row) costs() []float64 {
 		}
 	}
 	return costs
+}
+
+// roundedCost is the trimmed mean where time stamps are rounded. An exit of 1.1
+// ticks measures 2 one time in ten, and trimming those would hide the 0.1. So it
+// drops only what lies more than a tick beyond the middle four fifths.
+func roundedCost(d *result.Distribution, tick float64) float64 {
+	values, counts := d.Buckets()
+	low, high := stat.Quantile(trim, stat.Empirical, values, counts), stat.Quantile(1-trim, stat.Empirical, values, counts)
+	for i, value := range values {
+		if value < low-1.5*tick || value > high+1.5*tick {
+			counts[i] = 0
+		}
+	}
+	return stat.Mean(values, counts)
 }
 
 // capped returns the costs that count towards the workload's total. The median

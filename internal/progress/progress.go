@@ -43,6 +43,18 @@ func (l *Line) Status(text string) {
 	l.drawn = true
 }
 
+// Reading returns a function that shows how many bytes of a file have been read.
+// A total of 0 is not known.
+func (l *Line) Reading(path string) func(done, total int64) {
+	return func(done, total int64) {
+		text := fmt.Sprintf("reading %s: %d MB", path, done/1e6)
+		if total > 0 {
+			text += fmt.Sprintf(" of %d (%d%%)", total/1e6, 100*done/total)
+		}
+		l.Status(text)
+	}
+}
+
 // Note prints text that stays.
 func (l *Line) Note(text string) {
 	l.Clear()

@@ -154,7 +154,7 @@ func DescribeLosses(l result.Losses) string {
 	for _, part := range []struct {
 		count uint64
 		what  string
-	}{{l.Lost, "lost"}, {l.Unpaired, "unpaired"}, {l.OutOfOrder, "out of order"}, {l.Unfinished, "never re-entered"}} {
+	}{{l.Lost, "lost"}, {l.Gaps, "gap(s) of unknown size"}, {l.Unpaired, "unpaired"}, {l.OutOfOrder, "out of order"}, {l.Unfinished, "never re-entered"}} {
 		if part.count > 0 {
 			parts = append(parts, table.Count(part.count)+" "+part.what)
 		}

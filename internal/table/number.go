@@ -34,3 +34,11 @@ func Time(ns float64, instructions bool) string {
 	}
 	return fmt.Sprintf("%.2fs", ns/1e9)
 }
+
+// Plural spells a count of things, such as "1 boot" or "3 boots".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,14 +60,12 @@ func (o *opener) open(path string, stdin io.Reader) (*source.Input, error) {
 		}
 	}
 	in.Stream = bufio.NewReaderSize(stream, bufferSize)
-	magic, _ := in.Stream.Peek(2) // A failed read comes back on the next one.
-	packed := string(magic)
-	unpacked, err := decompress.Reader(in.Stream)
-	if err != nil {
-		return nil, fmt.Errorf("cannot decompress it: %w; copy the file again", err)
-	}
-	o.closers = append(o.closers, unpacked)
-	if slices.Contains([]string{"\x1f\x8b", "\xfd7", "\x28\xb5"}, packed) {
+	if decompress.Packed(in.Stream) {
+		unpacked, err := decompress.Reader(in.Stream)
+		if err != nil {
+			return nil, fmt.Errorf("cannot decompress it: %w; copy the file again", err)
+		}
+		o.closers = append(o.closers, unpacked)
 		in.Stream, whole = bufio.NewReaderSize(&salvage{unpacked, o}, bufferSize), nil
 	}
 	in.Whole = func() (*io.SectionReader, error) {

@@ -60,9 +60,13 @@ func ReadFile(ctx context.Context, path string, options Options) (Trace, error) 
 	return trace, fmt.Errorf("%s: %w", path, err)
 }
 
-func readPath(ctx context.Context, path string, options Options) (Trace, error) {
+func readPath(ctx context.Context, path string, options Options) (_ Trace, err error) {
 	o := &opener{meter: meter{ctx: ctx, report: options.Progress}}
-	defer o.close()
+	defer func() {
+		if o.close(); err != nil && o.damage != nil {
+			err = fmt.Errorf("the compressed file is cut short or damaged (%w); copy it again, or pipe what its own decompressor recovers to kvmbench", o.damage)
+		}
+	}()
 	in, err := o.open(path, options.Stdin)
 	if err != nil {
 		return Trace{}, err
@@ -102,6 +106,9 @@ func conclude(in *source.Input, options *analyze.Options) (Trace, error) {
 	if len(boot.Rows) == 0 {
 		return Trace{}, errors.New(strings.Join(append([]string{whyEmpty(in, options, exits, boot.Losses.Lost)}, boot.Warnings...), "; "))
 	}
+	if options.Start+options.End > 0 && len(in.Rows) == 0 && slices.ContainsFunc(boot.Rows, func(row result.Row) bool { return row.Lacks != "" }) {
+		return Trace{}, fmt.Errorf("a time range needs timed exits, and %s", strings.Join(boot.Warnings, "; "))
+	}
 	origin := in.Origin
 	origin.Tool, origin.Clock = version.String(), cmp.Or(origin.Clock, result.ClockWall)
 	if in.Engine.Arch != nil {
@@ -112,6 +119,8 @@ func conclude(in *source.Input, options *analyze.Options) (Trace, error) {
 
 func whyEmpty(in *source.Input, options *analyze.Options, exits, lost uint64) string {
 	switch {
+	case exits > 0 && len(options.PIDs) > 0 && !in.Engine.KnowsProcesses():
+		return "it has no process ids, and none of its exits is of a chosen thread; give -p the thread ids that \"report --slowest 20\" shows, or use --vcpu"
 	case exits > 0 && (len(options.PIDs) > 0 || len(options.VCPUs) > 0 || options.Start != 0 || options.End != 0):
 		return fmt.Sprintf("none of its %s exits is of the chosen process, vCPU and time; leave out the filters to see what it holds", table.Count(exits))
 	case exits > 0 && lost > 0:
@@ -119,8 +128,18 @@ func whyEmpty(in *source.Input, options *analyze.Options, exits, lost uint64) st
 	case exits > 0:
 		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed; record the entry tracepoint too", table.Count(exits))
 	}
-	seen := in.Seen()
+	seen, advice := in.Seen(), `record a running guest with "kvmbench record" or "perf kvm stat record"`
 	names := slices.SortedFunc(maps.Keys(seen), func(a, b string) int { return cmp.Or(cmp.Compare(seen[b], seen[a]), cmp.Compare(a, b)) })
+	for _, name := range names {
+		switch {
+		case name == "kvm_exit" || name == "kvm:kvm_exit":
+			return "it holds kvm_exit events, but their text or their format is damaged; copy the file or record again"
+		case strings.HasSuffix(name, "KVM_EXIT"):
+			return "its events are in capital letters; give the text as the tracer printed it"
+		case strings.HasPrefix(name, "kvm_") && in.Origin.Capture == "text":
+			advice = `record the exit and entry events too, or on arm64, where "perf script" leaves them out, give kvmbench the perf.data itself`
+		}
+	}
 	const shown = 8
 	var held []string
 	for _, name := range names[:min(shown, len(names))] {
@@ -133,5 +152,5 @@ func whyEmpty(in *source.Input, options *analyze.Options, exits, lost uint64) st
 	if len(held) > 0 {
 		holds = "only " + strings.Join(held, ", ")
 	}
-	return "it holds no KVM exits, " + holds + `; record a running guest with "kvmbench record" or "perf kvm stat record"`
+	return "it holds no KVM exits, " + holds + "; " + advice
 }

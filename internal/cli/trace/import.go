@@ -9,7 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/figure"
 	"github.com/kvmbench/kvmbench/internal/progress"
+	"github.com/kvmbench/kvmbench/internal/report"
 	"github.com/kvmbench/kvmbench/internal/table"
 	"github.com/kvmbench/kvmbench/internal/tracefile"
 	"github.com/kvmbench/kvmbench/result"
@@ -59,7 +62,7 @@ func (i *importer) check(paths []string) error {
 			return fmt.Errorf("%s is named twice, which would pass for two boots that agree; name it once", path)
 		}
 	}
-	return checkOutput(i.output)
+	return atomicfile.Check(i.output)
 }
 
 func (i *importer) run(cmd *cobra.Command, paths []string) error {
@@ -89,30 +92,24 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 	if err := write(cmd, imported, i.output); err != nil || i.output == "-" {
 		return err
 	}
-	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, table.Count(countExits(boots...)), plural(len(boots), "boot")))
+	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, table.Count(countExits(boots...)), table.Plural(len(boots), "boot")))
 	return nil
 }
 
 func (i *importer) read(cmd *cobra.Command, path string, line *progress.Line) (*result.Result, error) {
 	options := i.options
-	options.Stdin, options.Outliers, options.Results = cmd.InOrStdin(), true, true
-	options.Progress = func(done, total int64) {
-		status := fmt.Sprintf("Reading %s: %d MiB", path, done>>20)
-		if total > 0 {
-			status += fmt.Sprintf(" of %d", total>>20)
-		}
-		line.Status(status)
-	}
+	options.Stdin, options.Progress, options.Outliers, options.Results = cmd.InOrStdin(), line.Reading(path), true, true
 	trace, err := tracefile.ReadFile(cmd.Context(), path, options)
 	switch {
-	case err != nil || !trace.Stored:
-		return trace.Result, err
+	case err != nil:
+		return nil, err
+	case len(options.PIDs)+len(options.VCPUs) > 0 && (trace.Stored || trace.Origin.Capture == "table"):
+		return nil, fmt.Errorf("%s is a result or a table, and --pid and --vcpu apply only to traces; record with -p instead", path)
+	case !trace.Stored:
 	case len(trace.Workloads) != 1 || trace.Workloads[0].Hash != "":
 		return nil, fmt.Errorf(`%s is the result of a run, not a recording; "kvmbench compare" takes it as it is`, path)
 	case countExits(trace.Workloads[0].Boots...) == 0:
 		return nil, fmt.Errorf("%s holds no KVM exits; record again while a guest runs", path)
-	case len(options.PIDs)+len(options.VCPUs) > 0:
-		return nil, fmt.Errorf("%s is a result, and --pid and --vcpu apply only to traces; record with -p instead", path)
 	}
 	return trace.Result, nil
 }
@@ -138,12 +135,7 @@ func warn(line *progress.Line, prefix string, boot result.Boot) {
 	}
 	if lost := boot.Losses.Lost; lost > 0 {
 		line.Note(fmt.Sprintf("warning: %s%s events were lost, so the counts are too low; record with a larger -m", prefix, table.Count(lost)))
+	} else if boot.Losses.Gaps == 0 && figure.Holed(&boot) {
+		line.Note(fmt.Sprintf("warning: %smany events are in no row (%s), so no comparison will pass on this boot", prefix, report.DescribeLosses(boot.Losses)))
 	}
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/capture"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/progress"
@@ -112,7 +113,7 @@ func (r *recorder) parse(cmd *cobra.Command) (err error) {
 		}
 		r.Processes = append(r.Processes, processes...)
 	}
-	return checkOutput(r.output)
+	return atomicfile.Check(r.output)
 }
 
 func parseDuration(text string) (time.Duration, error) {
@@ -191,5 +192,5 @@ func (r *recorder) summary(boot result.Boot) string {
 	if r.Raw != "" {
 		files += " and " + r.Raw
 	}
-	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, table.Count(countExits(boot)), plural(len(vms), "VM"), table.Time(float64(boot.Window), false))
+	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, table.Count(countExits(boot)), table.Plural(len(vms), "VM"), table.Time(float64(boot.Window), false))
 }

@@ -7,21 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // Commands returns the group's commands.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{recordCommand(), importCommand()}
-}
-
-// checkOutput refuses a path that write could not use.
-func checkOutput(path string) error {
-	if path == "-" {
-		return nil
-	}
-	return atomicfile.Check(path)
 }
 
 // write writes a result to a file, or to standard output for "-".

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -60,7 +61,7 @@ func (f *viewFlags) parse() (report.Format, analyze.Options, error) {
 		return nil, engine, err
 	}
 	if f.perf && f.isText() {
-		format = report.PerfTable
+		format, f.Event = report.PerfTable, cmp.Or(f.Event, result.VMExit)
 	}
 	if f.duration != "" {
 		if engine.Long, err = parseTime("--duration", f.duration, "us"); err != nil {

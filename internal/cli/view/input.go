@@ -53,6 +53,7 @@ func chooseInput(cmd *cobra.Command, args []string, flag string) (string, io.Rea
 				return "-", buffered, nil
 			}
 		case <-patience:
+			fmt.Fprintln(cmd.ErrOrStderr(), `warning: standard input stayed silent for two seconds, and is ignored; to wait for it, use "kvmbench report -"`)
 		case <-cmd.Context().Done():
 			return "", nil, cmd.Context().Err()
 		}

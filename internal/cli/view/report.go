@@ -35,7 +35,7 @@ or else ` + tracefile.DefaultOutput + `, or else ` + perfOutput + `.`,
 		Example: `  kvmbench report result.json
   kvmbench report perf.data.guest --event mmio -k p99
   kvmbench report trace.dat --group-by vcpu --time +1,+2.5
-  perf script --ns | kvmbench report --histogram EPT_VIOLATION`,
+  perf script --ns | kvmbench report - --histogram EPT_VIOLATION`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -87,7 +87,7 @@ func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
 	status := progress.New(cmd.ErrOrStderr())
 	trace, err := tracefile.ReadFile(cmd.Context(), path, tracefile.Options{
 		Options: engine, Formats: f.formats, Stdin: stdin, Results: true,
-		Progress: func(done, total int64) { status.Status(describeProgress(done, total)) },
+		Progress: status.Reading(path),
 	})
 	status.Clear()
 	if err != nil {
@@ -136,8 +136,11 @@ func (f *reportFlags) adapt(trace tracefile.Trace, engine *analyze.Options, stat
 	if f.time != "" {
 		return errors.New(`--time needs single events, and this input holds only distributions; record with "kvmbench record --raw FILE"`)
 	}
-	if trace.Stored && f.perf && f.Event != result.VMExit && (f.Event != "" || !f.isText()) {
+	if trace.Stored && f.perf && f.Event != result.VMExit {
 		status.Note(`warning: a result holds whole exits, not perf's intervals; for those, record with "kvmbench record --raw FILE"`)
+	}
+	if len(f.VCPUs) > 0 && trace.Stored {
+		status.Note("warning: a result keeps guest addresses by VM, and losses for the whole recording, so --vcpu leaves out the first and does not narrow the second")
 	}
 	if engine.Long > 0 {
 		status.Note("warning: --duration sees only the slowest exits that the input kept, at most 20 a VM")
@@ -183,11 +186,4 @@ func parseRange(text string, engine *analyze.Options) error {
 		return fmt.Errorf("--time %q is not a range; give START,END on the trace's clock (81.5,83) or both from its start (+1,+2.5), and leave out one for no limit", text)
 	}
 	return nil
-}
-
-func describeProgress(done, total int64) string {
-	if total == 0 {
-		return fmt.Sprintf("reading: %d MB", done/1e6)
-	}
-	return fmt.Sprintf("reading: %d of %d MB (%d%%)", done/1e6, total/1e6, 100*done/total)
 }

@@ -61,7 +61,7 @@ func Read(in *source.Input) error {
 		held = maxHeldFolder
 	}
 	r := &reader{in: in, order: tracefmt.Order{Big: head[0] == '2'}, sorter: analyze.NewFileSorter(in.Engine, held),
-		byID: map[uint64]*attr{}, names: map[int32]string{}}
+		byID: map[uint64]*attr{}}
 	defer r.sorter.Flush()
 	in.Origin.Capture = "perf_event"
 	if r.order.U64(head[8:]) == pipeHeaderSize {

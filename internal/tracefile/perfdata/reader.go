@@ -11,6 +11,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/analyze"
 	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/decompress"
 	"github.com/kvmbench/kvmbench/internal/tracefile/source"
 	"github.com/kvmbench/kvmbench/internal/tracefmt"
 )
@@ -30,11 +31,8 @@ const (
 	recordCompressed2 = 83
 )
 
-const (
-	maxNames = 1 << 16
-	// batch is how many records are read from one file of a folder at a time.
-	batch = 1024
-)
+// batch is how many records are read from one file of a folder at a time.
+const batch = 1024
 
 type reader struct {
 	in      *source.Input
@@ -52,7 +50,6 @@ type reader struct {
 	sizes map[uint16]int
 
 	unfinished, untimed bool
-	names               map[int32]string
 	// now is the time of the last sample, and onCPU that of the last on each CPU.
 	now   uint64
 	onCPU [1 << 12]uint64
@@ -110,7 +107,7 @@ func (r *reader) readBatch(p *part) bool {
 		} else if data, compressed := payload(r.order, record); !compressed {
 			r.record(p.records, record)
 		} else if p.records == p.outer {
-			decoder, err := source.Zstd(&payloads{r, p.outer, data})
+			decoder, err := decompress.Zstd(&payloads{r, p.outer, data})
 			p.records, r.err = newStream(decoder, r.order), err
 		}
 	}
@@ -137,9 +134,6 @@ func (r *reader) finish() {
 	engine := r.in.Engine
 	r.sorter.Flush()
 	engine.AddLost(cmp.Or(r.lostSamples, r.lostRecords))
-	for thread, name := range r.names {
-		engine.NameThread(int(thread), name)
-	}
 	for _, a := range r.attrs {
 		r.in.Saw(a.describe(), a.samples)
 	}
@@ -235,9 +229,8 @@ func (r *reader) record(s *stream, record []byte) {
 			r.lostSamples += o.U64(body)
 		}
 	case kind == recordComm && len(body) > 8:
-		if name, _, _ := bytes.Cut(body[8:], []byte{0}); len(r.names) < maxNames && arch.VCPUOf(string(name)) >= 0 {
-			r.names[int32(o.U32(body[4:]))] = string(name)
-		}
+		name, _, _ := bytes.Cut(body[8:], []byte{0})
+		r.in.Engine.NameThread(int(int32(o.U32(body[4:]))), string(name))
 	case kind == recordAttr && len(body) >= minAttrSize:
 		size := min(max(uint64(o.U32(body[4:])), minAttrSize), uint64(len(body)))
 		r.err = r.addAttr(body, body[size:])

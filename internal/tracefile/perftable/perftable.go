@@ -16,6 +16,8 @@ import (
 // maxRows limits the rows of all the tables in one text.
 const maxRows = 1 << 18
 
+const maxHeading = 256
+
 // Parser gathers tables from lines of text. The zero value is ready to use.
 type Parser struct {
 	tables []*table
@@ -35,8 +37,8 @@ type table struct {
 	columns []column
 	// event is the kind of row, if the heading or a command line says.
 	event string
-	// live is true for one of the screens of "perf kvm stat live".
-	live     bool
+	// clock is the time above one of the screens of "perf kvm stat live".
+	clock    string
 	vm, vcpu int
 	oneVCPU  bool
 	rows     []result.Row
@@ -68,7 +70,7 @@ func (p *Parser) Line(number int, text []byte) {
 		return
 	}
 	t := p.open
-	if len(t.rows) == 0 && headingWords.MatchString(line) {
+	if len(t.rows) == 0 && len(t.heading) < maxHeading && headingWords.MatchString(line) {
 		t.setHeading(t.heading + " " + line)
 		return
 	}
@@ -115,7 +117,7 @@ func (p *Parser) readFrame(number int, line string) bool {
 	case is(lostLine):
 		p.lost = max(p.lost, count(1))
 	case is(clockLine):
-		p.next.live = true
+		p.next.clock = line
 	case is(titleLine):
 		p.next.vm, p.next.vcpu, p.next.oneVCPU = int(count(1)), int(count(2)), match[2] != ""
 	case is(unknownLine):
@@ -138,18 +140,21 @@ func (p *Parser) readFrame(number int, line string) bool {
 // screen of "perf kvm stat live" all the others, since their counts restart.
 func (p *Parser) distinct(warn func(string)) []*table {
 	var used []*table
-	first := map[string]*table{}
+	first, screens := map[string]*table{}, map[string]bool{}
 	for _, t := range p.tables {
 		if len(t.rows) == 0 {
 			continue
 		}
 		t.event = t.kind()
+		quoted := screens[t.event+t.clock] && t.clock != ""
+		screens[t.event+t.clock] = true
 		switch earlier := first[t.event]; {
+		case quoted:
 		case t.event == "":
-			warn(fmt.Sprintf("the table at line %d has a heading that kvmbench does not know, and was left out", t.line))
+			warn(t.unknownKind())
 		case earlier == nil:
 			first[t.event], used = t, append(used, t)
-		case earlier.live && t.live:
+		case earlier.clock != "" && t.clock != "":
 			used = append(used, t)
 		case !slices.EqualFunc(earlier.rows, t.rows, sameRow):
 			warn(fmt.Sprintf("only the first %s table, at line %d, was read; save each table in a file of its own to read or compare them", t.event, earlier.line))

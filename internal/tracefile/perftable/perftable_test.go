@@ -95,7 +95,7 @@ var _ = Describe("a table", func() {
 		Entry(nil, "only the first vmexit table", heading, cpuid, "After:", heading, "HLT"+figures),
 		Entry(nil, "times the guest's run", heading, "SYS64"+figures),
 		Entry(nil, "losing events 3 times", heading, cpuid, "Lost events: 3"),
-		Entry(nil, "line 3 has a heading", heading, cpuid, "TRAP-EVENT"+columns, "WFx"+figures),
+		Entry(nil, "line 3 is left out", heading, cpuid, "TRAP-EVENT"+columns, "WFx"+figures),
 	)
 
 	It("is refused when it has no rows", func() {

@@ -1,7 +1,9 @@
 package perftable
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +19,9 @@ func (p *Parser) Finish(in *source.Input) error {
 	}
 	tables := p.distinct(in.Engine.Warn)
 	if len(tables) == 0 {
+		if i := slices.IndexFunc(p.tables, func(t *table) bool { return len(t.rows) > 0 }); i >= 0 {
+			return errors.New(p.tables[i].unknownKind())
+		}
 		if len(p.tables) > 0 {
 			return fmt.Errorf("the table of perf kvm stat at line %d has no rows that can be read; paste it as perf printed it, with a guest running", p.tables[0].line)
 		}
@@ -84,6 +89,10 @@ func (t *table) kind() string {
 	default:
 		return set.Event()
 	}
+}
+
+func (t *table) unknownKind() string {
+	return fmt.Sprintf(`the table at line %d is left out, as its heading does not say what its rows are; put perf's flag, such as "--event=msr", on a line above it`, t.line)
 }
 
 // architecture returns the one that most of the names belong to, or nil.

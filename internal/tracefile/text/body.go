@@ -61,7 +61,7 @@ func (r *reader) parseBody(shapes []shape, body []byte, event *arch.Event) fit {
 	if shapes[0].rule.Kind == arch.Exit && bytes.HasSuffix(body, []byte("FAILED TO PARSE")) {
 		r.engine.Warn("the tool that printed the trace failed to parse exits, so their reasons are unknown; give kvmbench the recording itself")
 		event.Kind = arch.Exit
-		event.Set, event.Code = r.engine.Named([]byte("unknown"), false)
+		event.Set, event.Code = r.engine.Named("unknown")
 		return whole
 	}
 	return unreadable

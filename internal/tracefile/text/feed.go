@@ -34,8 +34,7 @@ type feeder struct {
 	// decided says that the survey is over, and timed what it found.
 	decided, timed bool
 	// vendor is the set of the x86 reasons that had names.
-	vendor  arch.Set
-	threads map[int32]string
+	vendor arch.Set
 
 	previous item
 	// broken says that events are missing since the last one passed on.
@@ -160,9 +159,6 @@ func (f *feeder) pass(it *item) {
 	f.broken = false
 	f.passed++
 	f.engine.Add(&it.Event)
-	if it.VCPU < 0 && it.Kind <= arch.Exit {
-		f.engine.NameThread(int(it.Thread), f.threads[it.Thread])
-	}
 }
 
 // isRepeat reports whether an earlier passage held the same event. Within one
@@ -189,6 +185,7 @@ func (f *feeder) finish() {
 		f.decide()
 	}
 	if f.coarse {
+		f.engine.Tick = 1e3
 		f.engine.Warn("the time stamps are whole microseconds, which is coarse for exits; " +
 			`give kvmbench the recording itself, or print it with "perf script --ns" or "trace-cmd report -t"`)
 	}

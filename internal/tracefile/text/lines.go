@@ -70,7 +70,7 @@ func unquote(line []byte) (text []byte, depth int) {
 
 // debris matches what terminals, browsers and mailers put into text: control
 // sequences, spaces of other widths, and quoted-printable escapes.
-var debris = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x{a0}\x{2002}-\x{200b}\x{202f}\x{feff}]|=C2=A0|=3D`)
+var debris = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x{a0}\x{2002}-\x{200b}\x{202f}\x{feff}]|=C2=A0|=3D|=09`)
 
 // tidy undoes the debris in a line. Nearly every line has none, and is returned
 // as it is.
@@ -95,5 +95,5 @@ func hasDebris(line []byte) bool {
 			return true
 		}
 	}
-	return bytes.Contains(line, []byte("=3D")) || bytes.Contains(line, []byte("=C2"))
+	return bytes.IndexByte(line, '=') >= 0 && (bytes.Contains(line, []byte("=3D")) || bytes.Contains(line, []byte("=C2")) || bytes.Contains(line, []byte(":=09")))
 }

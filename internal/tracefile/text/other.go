@@ -15,7 +15,8 @@ var (
 	perfComplaint = regexp.MustCompile(`Processed \d+ \w+ and lost [\d.]+(?:%| chunks)|\d+ out of order events recorded`)
 	bufferCounts  = regexp.MustCompile(`entries-written:\s*(\d+)/(\d+)`)
 	// ellipsis matches a line that stands for lines left out.
-	ellipsis = regexp.MustCompile(`^(?i)[\[<(\s-]*(?:\.{2,}|…|\. \. \.|snip(?:ped)?)[\]>).\s-]*$`)
+	ellipsis = regexp.MustCompile(`^(?i)[\[<(\s-]*(?:\.{2,}|…|\. \. \.|snip(?:ped)?)[\]>).\s-]*$|` +
+		`^[\[<(.…-].*\b(?:snip(?:ped)?|omitted|elided|skipped|trimmed|truncated|removed|cut|more)\b.*[\]>).…-]$|^\[(?:\.{2,}|…).*\]$`)
 )
 
 // lookedAt is how many lines are searched for the names of other events.
@@ -28,7 +29,7 @@ func (r *reader) readOther(text []byte) {
 	if len(text) > maxWrapped || r.extend(text) || len(text) == 0 {
 		return
 	}
-	const short = 48
+	const short = 64
 	switch {
 	case bytes.Contains(text, []byte("EVENTS")) || bytes.Contains(text, []byte("_LOST")):
 		if match := lossMarker.FindSubmatch(text); match != nil {
@@ -47,7 +48,13 @@ func (r *reader) readOther(text []byte) {
 	if bytes.Contains(text, []byte(" and lost ")) || bytes.Contains(text, []byte(" of order ")) {
 		if match := perfComplaint.Find(text); match != nil {
 			r.engine.Warn("perf said " + strconv.Quote(string(match)) + ", and the text does not show where; give kvmbench the perf.data itself")
+			if bytes.Contains(match, []byte("lost")) {
+				r.engine.AddGap()
+			}
 		}
+	}
+	if r.table == 0 && bytes.Contains(text, []byte("Time%")) {
+		r.table = r.line
 	}
 	if !r.exits {
 		r.tables.Line(r.line, text)

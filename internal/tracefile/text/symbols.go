@@ -46,7 +46,7 @@ func (r *reader) resolve(name string) symbol {
 	if name == "halt" { // Intel's HLT, until 2010.
 		s.flags = arch.Idle
 	}
-	s.set, s.code = r.engine.Named([]byte(kernelName(name)), false)
+	s.set, s.code = r.engine.Named(kernelName(name))
 	return s
 }
 

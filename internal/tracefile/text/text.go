@@ -29,6 +29,9 @@ type reader struct {
 	feeder  feeder
 	tables  perftable.Parser
 	symbols map[string]symbol
+	named   map[int32]bool
+	// table is the line of the first heading of a table.
+	table int
 
 	// line is the number of the line being read.
 	line int
@@ -73,8 +76,8 @@ func Match(head []byte) bool {
 // rows to those of the tables in the text.
 func Read(in *source.Input) error {
 	r := &reader{
-		in: in, engine: in.Engine, symbols: map[string]symbol{},
-		feeder: feeder{engine: in.Engine, threads: map[int32]string{}, seen: map[arch.Event]sighting{}},
+		in: in, engine: in.Engine, symbols: map[string]symbol{}, named: map[int32]bool{},
+		feeder: feeder{engine: in.Engine, seen: map[arch.Event]sighting{}},
 	}
 	if err := r.readLines(newLineReader(plain.NewReader(in.Stream))); err != nil {
 		return err
@@ -86,6 +89,9 @@ func Read(in *source.Input) error {
 	}
 	in.Origin.Capture = "text"
 	if r.exits {
+		if r.table > 0 {
+			r.engine.Warn(fmt.Sprintf("the table of perf kvm stat at line %d was left out, since the text also holds a trace; save it in a file of its own", r.table))
+		}
 		return nil
 	}
 	if r.result {
@@ -128,7 +134,16 @@ func hasEvent(line []byte) bool {
 	return ok
 }
 
+// hole is what a crash leaves in a file. A serial console leaves single zeros.
+var hole = make([]byte, 16)
+
 func (r *reader) readLine(line []byte) {
+	if bytes.IndexByte(line, 0) >= 0 && bytes.Contains(line, hole) {
+		r.engine.Warn("the text has a run of zero bytes, as after a crash; nothing is paired across it")
+		r.release()
+		r.feeder.gap(false, 0)
+		return
+	}
 	text, depth := unquote(tidy(line))
 	before, name, body, ok := findEvent(text)
 	if !ok {
@@ -173,12 +188,12 @@ func (r *reader) readEvent(shapes []shape, p prefix, body []byte, depth int) {
 	r.held = held{shapes, append(r.held.body[:0], body...), r.line, blank, r.item, fit}
 }
 
-// noteName remembers a thread's name if it has a vCPU's number in it.
+// noteName gives the engine a thread's name, once it has a vCPU's number in it.
 func (r *reader) noteName(p *prefix) {
-	if threads := r.feeder.threads; threads[p.thread] == "" && len(threads) < maxThreads {
-		if name := p.threadName(); arch.VCPUOf(string(name)) >= 0 {
-			threads[p.thread] = string(name)
-		}
+	if !r.named[p.thread] && len(r.named) < maxThreads {
+		name := string(p.threadName())
+		r.engine.NameThread(int(p.thread), name)
+		r.named[p.thread] = arch.VCPUOf(name) >= 0
 	}
 }
 

@@ -190,7 +190,7 @@ var _ = Describe("missing evidence", func() {
 		func(marker string, lost int) {
 			boot := read(trace(cpuid, entry, cpuid, marker, entry))
 			Expect(rows(boot)).To(ConsistOf("vmexit CPUID 1 1000"))
-			Expect(boot.Losses).To(Equal(result.Losses{Lost: uint64(lost), Unpaired: 1}))
+			Expect(boot.Losses).To(Equal(result.Losses{Lost: uint64(lost), Gaps: uint64(1 - min(1, lost)), Unpaired: 1}))
 		},
 		Entry(nil, "CPU:2 [LOST 90 EVENTS]", 90),
 		Entry(nil, "CPU:2 [LOST EVENTS]", 0),
@@ -200,8 +200,26 @@ var _ = Describe("missing evidence", func() {
 		Entry(nil, "##### CPU 1 buffer started ####", 0),
 		Entry(nil, "> [...]", 0),
 		Entry(nil, "<snip>", 0),
+		Entry(nil, "[... 200 lines snipped ...]", 0),
+		Entry(nil, "(35 lines omitted)", 0),
+		Entry("a hole of zeros", "CPU 5/KVM-88"+strings.Repeat("\x00", 4096)+"0: kvm_entry: vcpu 5", 0),
 		Entry(nil, "kvm_exit: ???", 0),
 	)
+
+	It("keeps a vCPU whose number differs from its thread's name as one", func() {
+		boot := read(trace("kvm_exit: reason CPUID rip 0x1 info 0 0", "kvm_entry: vcpu 2"))
+		Expect(boot.Rows).To(ConsistOf(And(HaveField("VCPU", 2), HaveField("Time.Count", BeEquivalentTo(1)))))
+	})
+
+	It("says that a table beside a trace is left out", func() {
+		Expect(read(trace(cpuid, entry, "VM-EXIT Samples Samples% Time%")).Warnings).To(ConsistOf(ContainSubstring("table of perf kvm stat at line 3")))
+	})
+
+	It("records that stamps were rounded, and reads quoted-printable tabs", func() {
+		boot := read(strings.ReplaceAll("a-1 [0] 1.000001: "+cpuid+"\na-1 [0] 1.000003: "+entry, " ", "=09"))
+		Expect(boot.Tick).To(BeEquivalentTo(1000))
+		Expect(rows(boot)).To(ConsistOf("vmexit CPUID 1 2000"))
+	})
 
 	It("counts what a wrapped buffer overwrote, and passes on perf's complaints", func() {
 		boot := read(trace("# entries-in-buffer/entries-written: 2/50   #P:4", cpuid, entry, "Processed 900 events and lost 2 chunks!"))

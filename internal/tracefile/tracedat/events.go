@@ -44,6 +44,12 @@ func (f *file) readEvents() error {
 	}
 	decoder := tracefmt.NewDecoder(f.Order, f.Metadata.Formats)
 	f.Engine.Arch = decoder.Arch
+	for line := range strings.Lines(f.commands) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if thread, err := strconv.Atoi(id); err == nil {
+			f.Engine.NameThread(thread, name)
+		}
+	}
 	for _, b := range f.buffers {
 		b.cpus = slices.DeleteFunc(b.cpus, func(e extent) bool { return e.size == 0 })
 		switch {
@@ -56,12 +62,6 @@ func (f *file) readEvents() error {
 			if err := f.readBuffer(&b, &layout, decoder); err != nil {
 				return err
 			}
-		}
-	}
-	for line := range strings.Lines(f.commands) {
-		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if thread, err := strconv.Atoi(id); err == nil {
-			f.Engine.NameThread(thread, name)
 		}
 	}
 	if decoder.Seen(f.Saw); decoder.Damaged > 0 {

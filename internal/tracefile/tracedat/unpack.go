@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/kvmbench/kvmbench/internal/tracefile/source"
+	"github.com/kvmbench/kvmbench/internal/decompress"
 	"github.com/kvmbench/kvmbench/internal/tracefmt"
 )
 
@@ -49,7 +49,7 @@ func (u *unpacker) reader(packed io.Reader) (r io.Reader, err error) {
 	case u.algorithm != "zstd":
 		return nil, fmt.Errorf("its compression, %.20q, is neither zstd nor zlib", u.algorithm)
 	case u.zstd == nil:
-		u.zstd, err = source.Zstd(packed)
+		u.zstd, err = decompress.Zstd(packed)
 		return u.zstd, err
 	}
 	return u.zstd, u.zstd.Reset(packed)

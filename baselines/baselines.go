@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/runs"
@@ -130,6 +131,27 @@ func (s Store) Names() ([]string, error) {
 // between several runs widens later tests against it. A baseline that it
 // replaces is first copied into the folder "replaced", and kept names the copy.
 func (s Store) Save(name string, results ...*result.Result) (kept string, err error) {
+	return s.save(name, false, results)
+}
+
+// Add is [Store.Save] with the runs that the baseline already has put first.
+func (s Store) Add(name string, results ...*result.Result) (kept string, err error) {
+	return s.save(name, true, results)
+}
+
+// lock makes the store, and waits until no other process is changing it.
+func (s Store) lock() (*os.File, error) {
+	if err := os.MkdirAll(s.dir(), 0o777); err != nil {
+		return nil, fmt.Errorf("cannot create the baseline store: %w", err)
+	}
+	dir, err := os.Open(s.dir())
+	if err == nil {
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // Some network file systems have no such locks.
+	}
+	return dir, err
+}
+
+func (s Store) save(name string, add bool, results []*result.Result) (kept string, err error) {
 	path, err := s.path(name)
 	if err != nil {
 		return "", err
@@ -138,12 +160,23 @@ func (s Store) Save(name string, results ...*result.Result) (kept string, err er
 	if err != nil {
 		return "", err
 	}
+	lock, err := s.lock()
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if add {
+		old, err := s.Load(name)
+		if err != nil {
+			return "", fmt.Errorf("nothing to add to: %w", err)
+		}
+		if joined, err = runs.Join(append([]*result.Result{old.Result}, results...)...); err != nil {
+			return "", err
+		}
+	}
 	var data bytes.Buffer
 	if err := joined.Write(&data); err != nil {
 		return "", err
-	}
-	if err := os.MkdirAll(s.dir(), 0o777); err != nil {
-		return "", fmt.Errorf("cannot create the baseline store: %w", err)
 	}
 	switch old, err := os.ReadFile(path); {
 	case err == nil && !bytes.Equal(old, data.Bytes()):

@@ -14,7 +14,9 @@ func (p *pair) flawed(verdict Verdict, problem string) {
 	if p.flaw != Error {
 		p.flaw = verdict
 	}
-	p.problems = append(p.problems, problem)
+	if !slices.Contains(p.problems, problem) {
+		p.problems = append(p.problems, problem)
+	}
 }
 
 func (p *pair) bothRan(base, next *result.Workload) bool {
@@ -45,9 +47,9 @@ func (p *pair) usable(side string, w result.Workload) result.Workload {
 	if w.Error != "" {
 		p.flawed(Error, fmt.Sprintf("stopped short on the %s side: %s", side, w.Error))
 	}
-	whole := slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return b.Losses.Lost > 0 })
+	whole := slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return figure.Holed(&b) })
 	if len(whole) < len(w.Boots) {
-		p.flawed(Inconclusive, fmt.Sprintf("%d of %d %s boots lost trace events and were not judged; measure again on a quieter host, or record with a larger -m",
+		p.flawed(Inconclusive, fmt.Sprintf("%d of %d %s boots lost trace events, or could not pair them, and were not judged; measure again on a quieter host, or record with a larger -m",
 			len(w.Boots)-len(whole), len(w.Boots), side))
 	}
 	if len(whole) == 0 {
@@ -55,32 +57,31 @@ func (p *pair) usable(side string, w result.Workload) result.Workload {
 		return w
 	}
 	w.Boots = whole
-	anyBootLacks := func(wanted func(result.Row) bool) bool {
-		return slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
-			return !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 && wanted(r) })
-		})
+	anyRow := func(b *result.Boot, is func(result.Row) bool) bool {
+		return slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 && is(r) })
 	}
-	for _, cause := range w.Causes {
-		if anyBootLacks(func(r result.Row) bool { return r.Key == cause }) {
+	for i := range w.Boots {
+		b := &w.Boots[i]
+		for _, cause := range figure.Missing(&w, b) {
 			p.flawed(Error, fmt.Sprintf("a %s boot has no %s %s, which the workload exists to cause", side, cause.Event, cause.Reason))
 		}
-	}
-	if len(w.Causes) == 0 && anyBootLacks(func(result.Row) bool { return true }) {
-		p.flawed(Error, fmt.Sprintf("a %s boot has no exits at all", side))
-	}
-	anyRow := func(is func(result.Row) bool) bool {
-		return slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
-			return slices.ContainsFunc(b.Rows, func(r result.Row) bool { return !r.Idle && is(r) })
-		})
-	}
-	if anyRow(func(r result.Row) bool {
-		return r.Lacks == "" && r.Time.Count >= figure.MinForTrimmedMean && r.Time.Min == 0 && r.Time.Quantile(0.9) == 0
-	}) {
-		p.unsound = true
-		p.flawed(Inconclusive, fmt.Sprintf("the %s side's clock is too coarse to time its exits; measure with a finer one", side))
-	}
-	if anyRow(func(r result.Row) bool { return r.Lacks != "" }) {
-		p.flawed(Inconclusive, fmt.Sprintf("the %s side has no distributions, and means are not gated; import a trace with time stamps", side))
+		if len(w.Causes) == 0 && !anyRow(b, func(result.Row) bool { return true }) {
+			p.flawed(Error, fmt.Sprintf("a %s boot has no exits at all", side))
+		}
+		// A typical cost allows for a tick that is known, unless it swallows nearly every exit.
+		zeros := 0.1
+		if b.Tick > 0 {
+			zeros = 0.9
+		}
+		if anyRow(b, func(r result.Row) bool {
+			return !r.Idle && r.Lacks == "" && r.Time.Count >= figure.MinForTrimmedMean && r.Time.Min == 0 && r.Time.Quantile(zeros) == 0
+		}) {
+			p.unsound = true
+			p.flawed(Inconclusive, fmt.Sprintf("the %s side's clock is too coarse to time its exits; measure with a finer one", side))
+		}
+		if anyRow(b, func(r result.Row) bool { return !r.Idle && r.Lacks != "" }) {
+			p.flawed(Inconclusive, fmt.Sprintf("the %s side has no distributions, and means are not gated; import a trace with time stamps", side))
+		}
 	}
 	return w
 }

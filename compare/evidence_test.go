@@ -36,6 +36,8 @@ var _ = DescribeTable("missing evidence is never a pass",
 	Entry("the loss of its exit", func(w *result.Workload) { w.Boots[1].Rows[0].Reason = "other" }, compare.Error, compare.Error),
 	Entry("no exits at all", func(w *result.Workload) { w.Causes, w.Boots[0].Rows = nil, nil }, compare.Error, compare.Error),
 	Entry("lost events", func(w *result.Workload) { w.Boots[0].Losses.Lost = 1 }, compare.Inconclusive, compare.Inconclusive),
+	Entry("events lost uncounted", func(w *result.Workload) { w.Boots[0].Losses.Gaps = 1 }, compare.Inconclusive, compare.Inconclusive),
+	Entry("many unpaired events", func(w *result.Workload) { w.Boots[0].Losses.Unpaired = 100 }, compare.Inconclusive, compare.Inconclusive),
 	Entry("lost events in every boot", func(w *result.Workload) {
 		for i := range w.Boots {
 			w.Boots[i].Losses.Lost, w.Boots[i].Ops = 1, 4000
@@ -141,4 +143,38 @@ var _ = It("fails on the round trip, which no trace is needed for, although ever
 		boot.Losses.Lost, boot.RoundTrip = 1, 2*boot.RoundTrip
 	}
 	Expect(regressions(judged(twoLoops(), next))).To(ConsistOf(HaveSuffix("round_trip")))
+})
+
+var _ = Describe("recordings", func() {
+	recorded := func(boots int, boot func(i int) result.Boot) *result.Result {
+		w := rt.Workload("trace", boots, boot)
+		w.Hash = ""
+		return rt.Result(wall, w)
+	}
+	of := func(reason string, count int, cost float64) result.Boot {
+		return rt.Boot(0, 0, rt.Exits{Reason: reason, Count: count, Cost: cost})
+	}
+
+	It("of one boot a side never pass, even with no reason in common", func() {
+		base, next := recorded(1, func(int) result.Boot { return of("io", 2000, 1000) }), recorded(1, func(int) result.Boot { return of("msr", 2000, 10000) })
+		Expect(judged(base, next).Verdict).To(Equal(compare.Inconclusive))
+	})
+
+	It("do not pass while a main row's rate, and so the total, may have risen", func() {
+		base := recorded(3, func(i int) result.Boot { return of("io", 500+100*i, 1000) })
+		next := recorded(3, func(i int) result.Boot { return of("io", 600+500*i, 1000) })
+		Expect(judged(base, next).Verdict).To(Equal(compare.Inconclusive))
+	})
+
+	It("show a tenth more time through stamps of whole microseconds", func() {
+		rounded := func(longer int) *result.Result {
+			return recorded(10, func(i int) result.Boot {
+				b := rt.Boot(0, 0, rt.Exits{Reason: "io", Count: 900 - longer - i, Cost: 1000}, rt.Exits{Reason: "io", Count: longer + i, Cost: 2000})
+				b.Tick = 1000
+				return b
+			})
+		}
+		Expect(finding(judged(rounded(0), rounded(80)), "io", "trimmed_mean")).To(And(
+			HaveField("Verdict", compare.Regression), HaveField("Change", BeNumerically("~", 0.088, 0.002))))
+	})
 })

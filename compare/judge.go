@@ -43,10 +43,9 @@ func (j *judge) run() {
 		if t.Verdict == Inconclusive && !t.Primary {
 			t.overrule(Info, t.Why)
 		}
-		if !p.unsound {
+		if j.applyAcceptance(t, now); !p.unsound {
 			j.applyLimit(t)
 		}
-		j.applyAcceptance(t, now)
 	})
 }
 

@@ -152,6 +152,7 @@ func (p *pair) choosePrimary() {
 	for _, t := range p.trials {
 		if recording && t.Metric == figure.Rate && p.share(t.id) >= primaryShare {
 			markCost(t.id)
+			mark(t.id)
 		}
 	}
 	if total := p.total(); total != nil && (p.mostlyIdle() || slices.Contains(total.BaseBoots, 0)) {
@@ -180,6 +181,9 @@ func (p *pair) outcome() Workload {
 		} else if t.Primary && t.Threshold > 0 {
 			has[Pass] = true
 		}
+	}
+	if has[Pass] && !has[Inconclusive] && !p.instructions && min(len(p.base.Boots), len(p.next.Boots)) < 2 {
+		has[Inconclusive], w.Problem = true, oneBoot
 	}
 	for _, verdict := range []Verdict{Pass, Inconclusive, Error, Regression} {
 		if has[verdict] {

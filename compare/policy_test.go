@@ -24,6 +24,7 @@ var _ = DescribeTable("a policy, where cpuid is 4% slower",
 	Entry("passes under a limit", `rules: [{threshold: 6%}, {metric: max, limit: 4.3us}]`, compare.Pass, "6%"),
 	Entry("accepts a regression", `accept: [{workload: cpuid, why: a mitigation, expires: 2999-01-01}]`, compare.Pass, "a mitigation"),
 	Entry("accepts only so much", `accept: [{workload: cpuid, up-to: 3.5%, why: x, expires: 2999-01-01}]`, compare.Regression, "only 3.5%"),
+	Entry("holds to a limit whatever it accepts", `{rules: [{metric: round_trip, limit: 3100}], accept: [{workload: "*", why: x, expires: 2999-01-01}]}`, compare.Regression, "limit"),
 	Entry("stops accepting", `accept: [{workload: cpuid, why: x, expires: 2020-01-01}]`, compare.Regression, "expired on 2020-01-01"),
 )
 

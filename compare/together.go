@@ -36,7 +36,13 @@ func (p *pair) totalRose(alpha float64) bool {
 
 // excuseCount lets extra exits through, since the total did not evidently rise.
 func (p *pair) excuseCount(t *trial, what string) {
-	switch total := p.total(); {
+	total := p.total()
+	if t.Primary && !total.Primary && total.Verdict == Inconclusive {
+		// The excuse rests on the total, so a pass now needs its evidence.
+		total.Primary = true
+		total.decide(total.alpha, total.family)
+	}
+	switch {
 	case t.Change < t.Threshold:
 		t.overrule(Info, t.Why)
 	case total.Verdict == Inconclusive:

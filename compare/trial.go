@@ -23,6 +23,8 @@ const (
 	slack = 1e-9
 )
 
+var oneBoot = fmt.Sprintf("one boot cannot show the noise; measure %d a side", defaultBoots)
+
 // trial is a finding with its workings.
 type trial struct {
 	Finding
@@ -41,6 +43,9 @@ type trial struct {
 	steady bool
 	// rise is the unadjusted p-value of a rise, and fall the adjusted one of a fall.
 	rise, fall float64
+	// alpha and family are those that it was decided with.
+	alpha  float64
+	family int
 }
 
 func (p *pair) newTrial(base, next figure.Series) *trial {
@@ -122,6 +127,7 @@ func (t *trial) fell(alpha float64) bool { return t.Change < 0 && (t.steady || 1
 // decide judges the figure by itself, as one of family tests. Every way to a pass
 // is a comparison that NaN fails.
 func (t *trial) decide(alpha float64, family int) {
+	t.alpha, t.family = alpha, family
 	threshold := fmt.Sprintf("%.4g%%", 100*t.Threshold)
 	over, under := t.Change >= t.Threshold-slack, t.Change <= slack-t.Threshold
 	switch {
@@ -130,7 +136,7 @@ func (t *trial) decide(alpha float64, family int) {
 		t.Verdict, t.Why = Inconclusive, "not measured in every boot"
 	case !t.steady && !t.test.Valid():
 		t.Verdict, t.BootsNeeded = Inconclusive, defaultBoots
-		t.Why = fmt.Sprintf("one boot cannot show the noise; measure %d a side", defaultBoots)
+		t.Why = oneBoot
 	case over && (t.steady || t.P <= alpha):
 		t.Verdict, t.Why = Regression, "rose past the "+threshold+" threshold"
 	case under && (t.steady || t.fall <= alpha):

@@ -14,7 +14,7 @@ import (
 )
 
 // Write replaces the file at path with what write produces. It follows a
-// symbolic link, and writes straight to a device or pipe such as /dev/stdout.
+// symbolic link, and writes straight to a device, a pipe or standard output.
 func Write(path string, write func(io.Writer) error) error {
 	if err := replace(path, write); err != nil {
 		return explain(path, err)
@@ -36,7 +36,7 @@ func WriteBytes(path string, data []byte) error {
 func Check(path string, inputs ...string) error {
 	info, err := os.Stat(path)
 	switch {
-	case path == "":
+	case path == "" || IsStdout(path):
 		return nil
 	case err != nil:
 	case info.IsDir():
@@ -56,7 +56,13 @@ func Check(path string, inputs ...string) error {
 	return pending.Cleanup()
 }
 
+// IsStdout reports whether a path stands for standard output.
+func IsStdout(path string) bool { return path == "-" || path == os.Stdout.Name() }
+
 func replace(path string, write func(io.Writer) error) error {
+	if IsStdout(path) {
+		return buffered(os.Stdout, write)
+	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {

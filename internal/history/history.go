@@ -46,6 +46,8 @@ type History struct {
 	// Verdict is Regression or Pass.
 	Verdict compare.Verdict
 	Notes   []string
+	// gaps counts the nights on which the cell, or one of its workloads, gave nothing.
+	gaps int
 }
 
 // Of reads and analyses the sources, which share one allowance of false alarms.
@@ -65,7 +67,12 @@ func Of(ctx context.Context, sources []Source, o Options, line *progress.Line) (
 			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == t.Workload })
 		}
 		if h.Cell = source.Cell; len(h.Trends) > 0 {
+			if h.gaps += len(source.Broken); len(source.Broken) > 0 {
+				h.Notes = append(h.Notes, "The cell broke or did not run in "+some(source.Broken, 5)+".")
+			}
 			histories = append(histories, h)
+		} else if len(source.Broken) > 0 && len(nights) == 0 {
+			line.Note("Skipped the cell " + source.Cell + ", which has no result on any night.")
 		} else if len(o.Workloads) == 0 && len(nights) > 0 {
 			line.Note("Skipped " + nights[0].File + " and its like, which have no usable boot.")
 		}
@@ -152,6 +159,13 @@ func (h *History) noteGaps(whole *result.Result, chosen []string) {
 		h.Notes = append(h.Notes, "One night can show no change.")
 	} else if n < fewNights && whole.Origin.Clock == result.ClockWall {
 		h.Notes = append(h.Notes, fmt.Sprintf("%d nights say little about the noise between nights, so even a large change can be missed; use \"kvmbench compare\" until there are %d.", n, fewNights))
+	}
+	for _, night := range h.Nights {
+		if slices.ContainsFunc(night.Outline.Workloads, func(w result.Workload) bool {
+			return len(w.Boots) == 0 && w.Unsupported == "" && (len(chosen) == 0 || slices.Contains(chosen, w.Name))
+		}) {
+			h.gaps++
+		}
 	}
 	for _, w := range whole.Workloads {
 		last := len(h.Nights) - 1

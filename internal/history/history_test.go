@@ -236,3 +236,37 @@ var _ = Describe("a folder", func() {
 		Expect(read()).Error().To(MatchError(ContainSubstring("b.json: line")))
 	})
 })
+
+var _ = Describe("nights in the lab", func() {
+	after := func(change func(*result.Workload)) *History {
+		GinkgoHelper()
+		h, err := analyse(nightsOf(10, func(night int) *result.Result {
+			w := rt.Loop("cpuid", 3, 4000, rt.Noise(0, 0))
+			if w.Loop = false; night >= 5 {
+				change(&w)
+			}
+			return rt.Result(lab, w)
+		}), Options{}, falseAlarms)
+		Expect(err).NotTo(HaveOccurred())
+		return h
+	}
+	each := func(change func(*result.Boot)) func(*result.Workload) {
+		return func(w *result.Workload) {
+			for i := range w.Boots {
+				change(&w.Boots[i])
+			}
+		}
+	}
+
+	It("pass when there are fewer exits that each cost more", func() {
+		Expect(after(each(func(b *result.Boot) {
+			*b = rt.Boot(2000, 3000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 5200})
+		})).Verdict).To(Equal(compare.Pass))
+	})
+	It("fail on a round trip although the traces lost events", func() {
+		Expect(after(each(func(b *result.Boot) { b.Losses.Lost, b.RoundTrip = 1, 4500 })).Verdict).To(Equal(compare.Regression))
+	})
+	It("count the loss of a workload's own exit as missing evidence, and no improvement", func() {
+		Expect(after(each(func(b *result.Boot) { b.Rows = nil })).Headline()).To(Equal("no change in 10 nights; evidence is missing for 5 nights"))
+	})
+})

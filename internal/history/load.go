@@ -35,17 +35,23 @@ type Source struct {
 	Files []string
 	// Found is true when the files came from a folder, and so are in no order.
 	Found bool
+	// Broken lists the cell's folders that hold no result.
+	Broken []string
 }
 
 // Find returns the histories in the given files or folders.
 func Find(paths []string) ([]Source, error) {
 	var sources []Source
-	add := func(cell, file string, found bool) {
+	sourceOf := func(cell string) *Source {
 		i := slices.IndexFunc(sources, func(s Source) bool { return s.Cell == cell })
 		if i < 0 {
 			i, sources = len(sources), append(sources, Source{Cell: cell})
 		}
-		sources[i].Files, sources[i].Found = append(sources[i].Files, file), sources[i].Found || found
+		return &sources[i]
+	}
+	add := func(cell, file string, found bool) {
+		s := sourceOf(cell)
+		s.Files, s.Found = append(s.Files, file), s.Found || found
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -66,6 +72,9 @@ func Find(paths []string) ([]Source, error) {
 				for _, cell := range cells {
 					if stored := filepath.Join(file, "cells", cell.Name(), "result.json"); exists(stored) {
 						add(cell.Name(), stored, true)
+					} else {
+						s := sourceOf(cell.Name())
+						s.Broken = append(s.Broken, filepath.Dir(stored))
 					}
 				}
 				return cmp.Or(err, fs.SkipDir)

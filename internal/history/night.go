@@ -40,11 +40,16 @@ type point struct {
 func summarise(file string, r *result.Result) Night {
 	night := Night{File: file, Outline: &result.Result{Created: r.Created, Origin: r.Origin}}
 	for _, w := range r.Workloads {
-		w.Boots = slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return b.Losses.Lost > 0 })
-		if len(w.Boots) > 0 {
-			night.points = append(night.points, points(&w, r.Origin.Clock)...)
+		sound := w
+		sound.Boots = slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return figure.Holed(&b) || len(figure.Missing(&w, &b)) > 0 })
+		if len(sound.Boots) > 0 {
+			night.points = append(night.points, points(&sound, r.Origin.Clock)...)
 			w.Boots = make([]result.Boot, 1)
 		} else {
+			// The guest times its round trip with tracing off, so a hole in the trace does not touch it.
+			if w.Boots = slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return !figure.Holed(&b) }); len(w.Boots) > 0 {
+				night.points = append(night.points, slices.DeleteFunc(points(&w, r.Origin.Clock), func(p point) bool { return p.Metric != figure.RoundTrip })...)
+			}
 			w.Boots = nil
 		}
 		night.Outline.Workloads = append(night.Outline.Workloads, w)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/output"
+	"github.com/kvmbench/kvmbench/internal/table"
 )
 
 const maxMoves = 15
@@ -36,23 +37,19 @@ func (h *History) Headline() string {
 	var found []string
 	events := h.Events()
 	if steps := len(slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return e.Creep })); steps > 0 {
-		found = append(found, count(steps, "step"))
+		found = append(found, table.Plural(steps, "step"))
 	}
 	if len(events) > 0 && events[len(events)-1].Creep {
 		found = append(found, "creep")
 	}
-	summary := cmp.Or(strings.Join(found, " and "), "no change") + " in " + count(len(h.Nights), "night")
+	summary := cmp.Or(strings.Join(found, " and "), "no change") + " in " + table.Plural(len(h.Nights), "night")
+	if h.gaps > 0 {
+		summary += "; evidence is missing for " + table.Plural(h.gaps, "night")
+	}
 	if len(worse) > 0 {
 		return some(worse, 3) + " ended worse than at first; " + summary
 	}
 	return summary
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // night names a night by its file and date.
@@ -120,7 +117,7 @@ func (h *History) eventSection(e Event) section {
 
 func (s section) cut(most int) section {
 	if more := len(s.Figures) - 1 - most; more > 0 {
-		s.Figures, s.Remarks = s.Figures[:most+1], []string{fmt.Sprintf("%s not shown; --format csv lists them all.", count(more, "more figure"))}
+		s.Figures, s.Remarks = s.Figures[:most+1], []string{fmt.Sprintf("%s not shown; --format csv lists them all.", table.Plural(more, "more figure"))}
 	}
 	return s
 }

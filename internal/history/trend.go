@@ -162,13 +162,27 @@ func (t *Trend) excuse(others map[figure.ID]*Trend, w *result.Workload) string {
 		return false
 	}
 	switch {
-	case traced && w.Loop && trip != nil && trip.Verdict != compare.Regression && trip.Latest-trip.First < (t.Latest-t.First)/2 &&
+	case traced && w != nil && w.Loop && trip != nil && trip.Verdict != compare.Regression && trip.Latest-trip.First < (t.Latest-t.First)/2 &&
 		(t.Metric == figure.TrimmedMean && rate != nil && rate.Latest > 0.5 || t.Metric == figure.Total && !moreExits()):
 		return "the round trip did not move with it, so the measurement changed and not the cost"
 	case t.Metric == figure.Rate && total != nil && total.Overall() < materialShare/2:
 		return "the workload's total did not rise with it"
-	case t.Metric == figure.TrimmedMean && rate != nil && strings.HasSuffix(rate.Unit, "/op") && (1+t.Overall())*(1+rate.Overall()) < 1:
+	case (t.Metric == figure.TrimmedMean || t.Metric == figure.P99) && t.fewer(others[t.With(figure.TrimmedMean)], rate):
 		return "there are fewer of these exits, and their total is lower"
 	}
 	return ""
+}
+
+// fewer reports whether a fall in a row's rate more than makes up for t's rise.
+func (t *Trend) fewer(cost, rate *Trend) bool {
+	if cost == nil || rate == nil {
+		return false
+	}
+	// A busy guest makes fewer exits a second just because each costs more, so a
+	// total per second must fall by more than chance.
+	level := 1.0
+	if !strings.HasSuffix(rate.Unit, "/op") {
+		level -= cost.Threshold
+	}
+	return (1+cost.Overall())*(1+rate.Overall()) < level && (1+t.Overall())*(1+rate.Overall()) < 1+t.Threshold
 }

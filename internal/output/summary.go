@@ -11,6 +11,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/figure"
+	"github.com/kvmbench/kvmbench/internal/table"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -36,7 +37,7 @@ func Headline(c *compare.Comparison) string {
 		case len(names) <= 3 && kind.verdict == c.Verdict && kind.verdict != compare.Pass:
 			parts = append(parts, strings.Join(names, ", ")+" "+kind.text)
 		default:
-			parts = append(parts, plural(len(names), "workload")+" "+kind.text)
+			parts = append(parts, table.Plural(len(names), "workload")+" "+kind.text)
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -98,12 +99,12 @@ func describe(name string, r *result.Result) string {
 			fewest, most = min(fewest, n), max(most, n)
 		}
 	}
-	boots := plural(most, "boot")
+	boots := table.Plural(most, "boot")
 	if fewest < most {
 		boots = fmt.Sprintf("%d to %s", fewest, boots)
 	}
 	if runs := figure.Runs(r); runs > 1 {
-		boots += " from " + plural(runs, "run")
+		boots += " from " + table.Plural(runs, "run")
 	} else {
 		boots += " from a single run"
 	}

@@ -48,7 +48,7 @@ func Merge(dirs []string, output string, partial bool) (*Summary, error) {
 			whole.Started = s.Started
 		}
 	}
-	if m := f.earlier; m != nil && (m.PlanID != whole.PlanID || m.title() != whole.title() || m.Finished && !m.Started.Equal(whole.Started)) {
+	if m := f.earlier; m != nil && (m.PlanID != whole.PlanID || m.title() != whole.title() || m.Finished && (gap != nil || !m.Started.Equal(whole.Started))) {
 		return nil, fmt.Errorf("%s holds another run, which would be lost; choose a new folder with -o", output)
 	}
 	for i := range whole.Cells {

@@ -246,6 +246,11 @@ var _ = Describe("a run", func() {
 				Expect(err).To(HaveOccurred())
 				Expect(verdicts(report, nil)).To(Equal("pass, not run, pass, pass"))
 			})
+			It("does not put a partial report over a whole one", func() {
+				Expect(merge(false, "s")).NotTo(BeNil())
+				Expect(merge(true, "s/1")).Error().To(MatchError(ContainSubstring("would be lost")))
+				Expect(totals("merged")).To(Equal(junit.Totals{Passed: 3, Failed: 1}))
+			})
 			DescribeTable("refuses a foreign shard", func(more string, o Options) {
 				Expect(b.run(matrixPlan+more, "other", o)).NotTo(BeNil())
 				Expect(merge(true, "s/1", "s/2", "other")).Error().To(MatchError(ContainSubstring("other is a foreign shard")))

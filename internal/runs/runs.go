@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kvmbench/kvmbench/internal/figure"
 	"github.com/kvmbench/kvmbench/internal/hostdiff"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -61,7 +62,10 @@ func admit(joined, r *result.Result, later bool) error {
 		if w.Error != "" || len(w.Boots) == 0 && w.Unsupported == "" {
 			return fmt.Errorf("workload %q did not finish; measure again\n%s", w.Name, w.Error)
 		}
-		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Losses.Lost > 0 }) {
+		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return !figure.Holed(&b) && len(figure.Missing(&w, &b)) > 0 }) {
+			return fmt.Errorf("workload %q lacks the exit that it exists to cause, so nothing could pass against it; measure again", w.Name)
+		}
+		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return figure.Holed(&b) }) {
 			return fmt.Errorf("workload %q lost trace events, so nothing could pass against it; measure again on a quieter host, or record with a larger -m", w.Name)
 		}
 	}

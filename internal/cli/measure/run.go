@@ -70,7 +70,7 @@ func run(cmd *cobra.Command, options harness.Options, output string) error {
 	// Finished boots are kept beside the output until it is written, so that
 	// they survive even SIGKILL.
 	partial, kept := output+".partial", false
-	if info, err := os.Stat(output); err != nil || info.Mode().IsRegular() {
+	if info, err := os.Stat(output); !atomicfile.IsStdout(output) && (err != nil || info.Mode().IsRegular()) {
 		options.Checkpoint = func(r *result.Result) { kept = r.WriteFile(partial) == nil || kept }
 	}
 	r, runErr := harness.Run(cmd.Context(), options)
@@ -87,7 +87,7 @@ func run(cmd *cobra.Command, options harness.Options, output string) error {
 			runErr = fmt.Errorf("%w\nthe finished boots are in %s", runErr, output)
 		}
 	}
-	if output != os.Stdout.Name() {
+	if !atomicfile.IsStdout(output) {
 		err = errors.Join(err, report.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), r))
 	}
 	return errors.Join(runErr, err)

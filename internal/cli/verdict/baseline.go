@@ -62,14 +62,14 @@ baseline that is replaced is kept in the store's folder "replaced".`,
 				return err
 			}
 			name = cmp.Or(name, baselines.DefaultName(results[0].Origin))
+			save, earlier := store.Save, []*result.Result(nil)
 			if add {
-				old, err := store.Load(name)
-				if err != nil {
-					return fmt.Errorf("nothing to add to: %w", err)
+				save = store.Add
+				if old, err := store.Load(name); err == nil {
+					earlier = append(earlier, old.Result)
 				}
-				results = append([]*result.Result{old.Result}, results...)
 			}
-			kept, err := store.Save(name, results...)
+			kept, err := save(name, results...)
 			if err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ baseline that is replaced is kept in the store's folder "replaced".`,
 			if err != nil {
 				return err
 			}
-			warnOfMixedRuns(cmd, results)
+			warnOfMixedRuns(cmd, append(earlier, results...))
 			if kept != "" {
 				tell(cmd, "The baseline that it replaces is kept as "+kept+".")
 			}

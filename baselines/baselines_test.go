@@ -1,0 +1,71 @@
+package baselines_test
+
+import (
+	"sync"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kvmbench/kvmbench/baselines"
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/catalog"
+	"github.com/kvmbench/kvmbench/internal/figure"
+	"github.com/kvmbench/kvmbench/internal/machine"
+	rt "github.com/kvmbench/kvmbench/internal/resulttest"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+func TestSpecs(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "baselines")
+}
+
+func night(seed uint64) *result.Result {
+	return rt.Result(result.ClockWall, rt.Loop("cpuid", 3, 4000, rt.Noise(seed, 0.01)))
+}
+
+var _ = Describe("a store", func() {
+	var store baselines.Store
+	BeforeEach(func() { store.Dir = GinkgoT().TempDir() })
+
+	It("loses no run when several are added at once", func() {
+		Expect(store.Save("b", night(0))).To(BeEmpty())
+		var adding sync.WaitGroup
+		for seed := range uint64(8) {
+			adding.Go(func() {
+				defer GinkgoRecover()
+				Expect(store.Add("b", night(1+seed))).NotTo(BeEmpty())
+			})
+		}
+		adding.Wait()
+		saved, err := store.Load("b")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(figure.Runs(saved.Result)).To(Equal(9))
+	})
+
+	It("refuses a result without the exit that its workload exists to cause", func() {
+		r := night(0)
+		r.Workloads[0].Boots[1].Rows[0].Reason = "another"
+		Expect(store.Save("b", r)).Error().To(MatchError(ContainSubstring("exists to cause")))
+	})
+})
+
+var _ = It("ships a baseline of today's quick suite for each lab", func() {
+	GinkgoT().Chdir(GinkgoT().TempDir())
+	names, err := baselines.Store{}.Names()
+	Expect(names, err).To(HaveLen(len(machine.All)))
+	quick, err := catalog.Select(nil, "quick", nil)
+	Expect(err).NotTo(HaveOccurred())
+	for _, name := range names {
+		b, err := baselines.Store{}.Load(name)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(baselines.DefaultName(b.Result.Origin)).To(Equal(name))
+		Expect(compare.Results(b.Result, b.Result, compare.Options{})).To(HaveField("Verdict", compare.Pass))
+		for _, w := range quick {
+			if arch := b.Result.Origin.Arch; w.Unsupported(arch) == "" {
+				Expect(b.Result.Workload(w.Name)).To(HaveField("Hash", w.Hash(arch)), name)
+			}
+		}
+	}
+})

@@ -18,6 +18,10 @@ import (
 // bareUnit is what a bare-metal guest multiplies the host's one-byte answer by.
 const bareUnit = 100
 
+// settle lets QEMU's RCU thread finish what the start left it, which would
+// otherwise count as the window's CPU time in some boots.
+const settle = 200 * time.Millisecond
+
 // Observer watches a VM's window. A [tracer.Capture] is one.
 type Observer interface {
 	// Take returns what was seen so far, and starts afresh.
@@ -138,6 +142,7 @@ func (r *run) onRequest(ctx context.Context) error {
 		if request, err = []byte{byte(r.Ops / bareUnit)}, r.vm.Monitor.Do(ctx, "stop"); err != nil {
 			return err
 		}
+		time.Sleep(settle)
 	}
 	if r.boot.RoundTrip, err = roundTrip(report, func() (uint64, error) { return r.vm.Monitor.TSCFrequency(ctx, r.vcpus[0]) }); err != nil {
 		return err

@@ -13,12 +13,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/kernel"
 )
 
-const (
-	warmUp = 64
-	// timed operations give the round trip, as their mean without the trimmed
-	// fastest and slowest. A median would hop between the paths that they take.
-	timed, trimmed = 200, 20
-)
+const warmUp = 64
 
 // During package initialization the goroutine is locked to the first thread,
 // which the operations rely on.
@@ -76,7 +71,10 @@ func serve(workload string) error {
 		return done
 	}
 	repeat(warmUp)
-	times := make([]time.Duration, timed)
+	times := make([]time.Duration, 1000)
+	if workload == "linux-idle" {
+		times = times[:200] // Its operations are long.
+	}
 	for i := range times {
 		began := time.Now()
 		repeat(1)
@@ -85,12 +83,15 @@ func serve(workload string) error {
 	if err != nil {
 		return err
 	}
+	// Ticks, refills and missed wake-ups only add time, to a share of the operations
+	// that differs between boots by enough to move a median or a mean.
 	slices.Sort(times)
+	times = times[len(times)*5/100 : len(times)*15/100]
 	var sum time.Duration
-	for _, took := range times[trimmed : timed-trimmed] {
+	for _, took := range times {
 		sum += took
 	}
-	fmt.Printf("%s %x %x %x\n", Ready, int(time.Second), timed-2*trimmed, int(sum))
+	fmt.Printf("%s %x %x %x\n", Ready, int(time.Second), len(times), int(sum))
 	var asked int
 	if _, err := fmt.Fscanln(bufio.NewReader(os.Stdin), &asked); err != nil {
 		return err

@@ -114,7 +114,7 @@ func Run(ctx context.Context, c Config) error {
 	}
 	// The kernel unpacks the initramfs into at most half of its memory.
 	memory := 1024 + max(1024, c.GuestMemory) + 3*int(files.Size()>>28)<<8
-	cmdline := []string{"console=" + c.Arch.Console, "quiet", "panic=-1", "oops=panic", "nokaslr", "cryptomgr.notests", "rdinit=" + string(initRole)}
+	cmdline := []string{"console=" + c.Arch.Console, "quiet", "panic=-1", "oops=panic", "nokaslr", "norandmaps", "cryptomgr.notests", "rdinit=" + string(initRole)}
 	argv = slices.Concat(argv, []string{"-accel", "tcg"}, c.Arch.Lab, qemu.Common,
 		[]string{"-m", fmt.Sprint(memory), "-kernel", host.Image, "-initrd", initrd})
 	if !c.Wall {

@@ -28,7 +28,7 @@ func linux() []*Workload {
 	}, {
 		Name: "linux-memory", On: churn,
 		Definition: Definition{Kind: Linux, Ops: 2000, FixedOps: true, VCPUs: 1, Memory: 256, SmallPages: true},
-		Measures:   "mapping and touching memory, and freeing most of it",
+		Measures:   "touching fresh memory, and freeing most of it",
 		Catches:    "extra page faults, as when nested paging is lost",
 	}, {
 		Name:       "linux-block",

@@ -66,29 +66,29 @@ func wakeup() (func() error, error) {
 	}, errors.Join(<-pinned, pin(0))
 }
 
-// memory maps eight pages, touches them and frees six. The two that it keeps
-// make the guest reach for memory that the host has not yet mapped.
+// memory touches eight pages and frees six. The two that it keeps make the guest
+// reach for memory that the host has not yet mapped. It stays within one mapping,
+// since the cost of a new one depends on how the Go runtime laid out its own.
 func memory() (func() error, error) {
-	const pages, kept = 8, 2
-	size := uintptr(os.Getpagesize())
-	if err := unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0); err != nil {
-		return nil, err
+	const pages, kept, most = 8, 2, 1 << 14
+	size := os.Getpagesize()
+	allocate := func(n, flags int) ([]byte, error) {
+		return unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|flags)
 	}
-	allocate := func(n uintptr, flags int) (unsafe.Pointer, error) {
-		return unix.MmapPtr(-1, 0, nil, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|flags)
-	}
+	smallErr := unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
 	// Use up what the boot touched and freed, most of it the initramfs.
-	_, err := allocate(paddedSize*3/2, unix.MAP_POPULATE)
+	_, usedErr := allocate(paddedSize*3/2, unix.MAP_POPULATE)
+	fresh, err := allocate(most*size, unix.MAP_NORESERVE)
 	return func() error {
-		start, err := allocate(pages*size, 0)
-		if err != nil {
-			return err
+		for page := range pages {
+			fresh[page*size] = 1
 		}
-		for page := range uintptr(pages) {
-			*(*byte)(unsafe.Add(start, page*size)) = 1
+		fresh = fresh[kept*size:]
+		if _, _, errno := unix.RawSyscall(unix.SYS_MADVISE, uintptr(unsafe.Pointer(&fresh[0])), uintptr((pages-kept)*size), unix.MADV_DONTNEED); errno != 0 {
+			return errno
 		}
-		return unix.MunmapPtr(start, (pages-kept)*size)
-	}, err
+		return nil
+	}, errors.Join(smallErr, usedErr, err)
 }
 
 func block() (func() error, error) {

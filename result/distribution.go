@@ -17,7 +17,8 @@ type Distribution struct {
 
 	// slots is an open-addressed hash table, so that memory follows the number
 	// of buckets in use. A slot holds the bucket's number plus one above
-	// countBits, and its count below.
+	// countBits, and its count below. As read from a file, the table is packed:
+	// full, sorted and never written to, since adding a value first grows it.
 	slots []uint64
 	used  int
 }
@@ -72,7 +73,7 @@ func (d *Distribution) addBucket(bucket, count uint64) {
 
 func (d *Distribution) grow() {
 	old := d.slots
-	d.slots, d.used = make([]uint64, max(4, 2*len(old))), 0
+	d.slots, d.used = make([]uint64, max(4, 2<<bits.Len(uint(d.used)))), 0
 	d.addSlots(old)
 }
 
@@ -89,6 +90,10 @@ func (d *Distribution) Merge(other *Distribution) {
 	if other.Count == 0 {
 		return
 	}
+	if d.Count == 0 && other.packed() {
+		*d = *other
+		return
+	}
 	if d.Count == 0 || other.Min < d.Min {
 		d.Min = other.Min
 	}
@@ -98,8 +103,13 @@ func (d *Distribution) Merge(other *Distribution) {
 	d.addSlots(other.slots)
 }
 
+func (d *Distribution) packed() bool { return d.used == len(d.slots) }
+
 // sorted returns the slots in use, by rising bucket.
 func (d *Distribution) sorted() []uint64 {
+	if d.packed() {
+		return d.slots
+	}
 	slots := make([]uint64, 0, d.used)
 	for _, slot := range d.slots {
 		if slot != 0 {

@@ -79,3 +79,15 @@ var _ = Describe("a distribution", func() {
 		}
 	})
 })
+
+var _ = It("can add to a distribution that was read, without touching a merge of it", func() {
+	for _, buckets := range []string{"1:1 2:2 5:1", "5:1 2:1 1:1 2:1"} {
+		var read, merged result.Distribution
+		Expect(read.UnmarshalJSON([]byte(`{"count": 4, "sum": 10, "min": 1, "max": 5, "buckets": "` + buckets + `"}`))).To(Succeed())
+		merged.Merge(&read)
+		merged.Add(2)
+		read.Add(3)
+		Expect(read.MarshalJSON()).To(ContainSubstring(`"1:1 2:2 3:1 5:1"`))
+		Expect(merged.MarshalJSON()).To(ContainSubstring(`"1:1 2:3 5:1"`))
+	}
+})

@@ -3,6 +3,7 @@ package tracefile_test
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"flag"
 	"math/bits"
 	"os"
@@ -56,7 +57,8 @@ func tile(b *testing.B, path string) int {
 		_, _ = out.Write(block)
 	}
 	_, _ = out.Write(features)
-	if err := out.Flush(); err != nil {
+	// Writing back a gigabyte would otherwise slow whichever program runs first.
+	if err := errors.Join(out.Flush(), f.Sync()); err != nil {
 		b.Fatal(err)
 	}
 	return (copies + 1) * len(stamps)

@@ -92,7 +92,7 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 	if err := write(cmd, imported, i.output); err != nil || i.output == "-" {
 		return err
 	}
-	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, table.Count(countExits(boots...)), table.Plural(len(boots), "boot")))
+	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, table.Count(figure.Exits(boots...)), table.Plural(len(boots), "boot")))
 	return nil
 }
 
@@ -108,7 +108,7 @@ func (i *importer) read(cmd *cobra.Command, path string, line *progress.Line) (*
 	case !trace.Stored:
 	case len(trace.Workloads) != 1 || trace.Workloads[0].Hash != "":
 		return nil, fmt.Errorf(`%s is the result of a run, not a recording; "kvmbench compare" takes it as it is`, path)
-	case countExits(trace.Workloads[0].Boots...) == 0:
+	case figure.Exits(trace.Workloads[0].Boots...) == 0:
 		return nil, fmt.Errorf("%s holds no KVM exits; record again while a guest runs", path)
 	}
 	return trace.Result, nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/capture"
+	"github.com/kvmbench/kvmbench/internal/figure"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/progress"
 	"github.com/kvmbench/kvmbench/internal/record"
@@ -173,7 +174,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) error {
 	if err := errors.Join(err, write(cmd, recorded, r.output)); err != nil {
 		return err
 	}
-	if countExits(boot) == 0 {
+	if figure.Exits(boot) == 0 {
 		r.Warn(`no KVM exits were seen; check that a guest was running, and see "kvmbench doctor"`)
 	}
 	notes.Note(r.summary(boot))
@@ -192,5 +193,5 @@ func (r *recorder) summary(boot result.Boot) string {
 	if r.Raw != "" {
 		files += " and " + r.Raw
 	}
-	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, table.Count(countExits(boot)), table.Plural(len(vms), "VM"), table.Time(float64(boot.Window), false))
+	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, table.Count(figure.Exits(boot)), table.Plural(len(vms), "VM"), table.Time(float64(boot.Window), false))
 }

@@ -28,14 +28,3 @@ func sameFile(a, b string) bool {
 	bInfo, bErr := os.Stat(b)
 	return filepath.Clean(a) == filepath.Clean(b) || aErr == nil && bErr == nil && os.SameFile(aInfo, bInfo)
 }
-
-func countExits(boots ...result.Boot) (exits uint64) {
-	for _, boot := range boots {
-		for _, row := range boot.Rows {
-			if row.Event == result.VMExit {
-				exits += row.Time.Count
-			}
-		}
-	}
-	return exits
-}

@@ -17,6 +17,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/catalog"
 	"github.com/kvmbench/kvmbench/internal/hostdiff"
 	"github.com/kvmbench/kvmbench/internal/machine"
+	"github.com/kvmbench/kvmbench/internal/stage"
 )
 
 // Cell is one configuration to measure and judge.
@@ -126,7 +127,6 @@ func (b *builder) choosePlace() {
 }
 
 var (
-	moduleParam   = regexp.MustCompile(`^[\w-]+\.[\w-]+=\S+$`)
 	placeholder   = regexp.MustCompile(`\{\w*\}`)
 	validBaseline = regexp.MustCompile(`^\w[\w.+@-]*$`)
 )
@@ -144,8 +144,8 @@ func (b *builder) chooseRun() {
 		}
 	}
 	for _, param := range k.ModuleParams {
-		if !moduleParam.MatchString(string(param)) {
-			b.refuse("module-params", func(k keys) bool { return slices.Contains(k.ModuleParams, param) }, fmt.Errorf("%q is not MODULE.NAME=VALUE, such as kvm_amd.npt=0", param))
+		if err := stage.CheckModuleParam(string(param)); err != nil {
+			b.refuse("module-params", func(k keys) bool { return slices.Contains(k.ModuleParams, param) }, err)
 		}
 	}
 	if o.Clock = strings.ToLower(string(k.Clock)); !slices.Contains([]string{"", "instructions", "wall"}, o.Clock) {

@@ -41,6 +41,14 @@ const (
 
 var moduleParam = regexp.MustCompile(`^[\w-]+\.[\w-]+=\S+$`)
 
+// CheckModuleParam refuses text that cannot set a module's parameter.
+func CheckModuleParam(param string) error {
+	if !moduleParam.MatchString(param) {
+		return fmt.Errorf("%q is not MODULE.NAME=VALUE, such as kvm_amd.npt=0", param)
+	}
+	return nil
+}
+
 // check refuses options that cannot work, and makes paths absolute.
 func (o *Options) check() error {
 	o.Clock = strings.ToLower(o.Clock)
@@ -55,8 +63,8 @@ func (o *Options) check() error {
 		return fmt.Errorf("%s needs the lab, so it cannot go with --native; leave one of them out", o.LabFlag())
 	}
 	for _, param := range o.ModuleParams {
-		if !moduleParam.MatchString(param) {
-			return fmt.Errorf("--module-param %q is not MODULE.NAME=VALUE, such as kvm_amd.npt=0", param)
+		if err := CheckModuleParam(param); err != nil {
+			return fmt.Errorf("--module-param %w", err)
 		}
 	}
 	if o.Setup != "" {

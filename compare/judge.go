@@ -43,7 +43,8 @@ func (j *judge) run() {
 		if t.Verdict == Inconclusive && !t.Primary {
 			t.overrule(Info, t.Why)
 		}
-		if j.applyAcceptance(t, now); !p.unsound {
+		j.applyAcceptance(t, now)
+		if !p.unsound {
 			j.applyLimit(t)
 		}
 	})

@@ -79,6 +79,16 @@ type Origin struct {
 	Conditions map[string]string `json:"conditions,omitempty"`
 	// Flags are the flags of "kvmbench run" that choose this configuration.
 	Flags []string `json:"flags,omitempty"`
+	// KernelLog is nil when the host kernel's log was not looked at, or could not be read.
+	KernelLog *KernelLog `json:"kernel_log,omitempty"`
+}
+
+// KernelLog is what the host's kernel printed: in a lab from its boot on, and
+// natively during the run.
+type KernelLog struct {
+	// Faults has a line for each distinct WARNING, oops, BUG and stall, and for a
+	// taint by one of those. The lines have no time stamps, addresses, CPUs or pids.
+	Faults []string `json:"faults,omitempty"`
 }
 
 // Workload is the boots of one workload, or the files of one import.
@@ -91,6 +101,8 @@ type Workload struct {
 	Since int `json:"since,omitempty"`
 	// Causes lists the rows that the workload exists to cause.
 	Causes []Key `json:"causes,omitempty"`
+	// Missing lists those of Causes that the boots did not make, or made far too few of.
+	Missing []Key `json:"missing,omitempty"`
 	// Loop is true when the workload is one exit in a loop, so that its round
 	// trip and its traced cost measure the same thing.
 	Loop bool `json:"loop,omitempty"`
@@ -118,6 +130,11 @@ type Boot struct {
 	RoundTrip float64 `json:"round_trip_ns,omitempty"`
 	// HostCPU is the CPU time of the VMM's threads in the window.
 	HostCPU uint64 `json:"host_cpu_ns,omitempty"`
+	// Waited is the time in the measured part of the boot for which the vCPU threads,
+	// or the emulator of a lab on the wall clock, were runnable but waited for a CPU.
+	Waited uint64 `json:"waited_ns,omitempty"`
+	// Disturbed says that Waited was too large, and that no repeat of the boot was quiet.
+	Disturbed bool `json:"disturbed,omitempty"`
 	// Start is the time from starting the VMM until the VM could run.
 	Start uint64 `json:"start_ns,omitempty"`
 	// Figures are the workload's own.

@@ -25,6 +25,11 @@ type Row struct {
 	Idle bool `json:"idle,omitempty"`
 	// Time is the distribution of whole exits, from exit to next entry.
 	Time Distribution `json:"time"`
+	// Open counts the exits that had not re-entered the guest when the window or the
+	// recording ended, and OpenTime is their time up to that end. They are not in Time,
+	// which is empty in a row that has no others.
+	Open     uint64 `json:"open,omitempty"`
+	OpenTime uint64 `json:"open_ns,omitempty"`
 	// Lacks says what the source did not give, each value implying the ones
 	// before it: "quantiles", "extremes" (minimum and maximum) or "time".
 	Lacks string `json:"lacks,omitempty"`
@@ -78,6 +83,8 @@ func Merge(rows []Row) []Row {
 		into := &merged[i]
 		into.Time.Merge(&row.Time)
 		into.Lacks = lacking[max(0, slices.Index(lacking, into.Lacks), slices.Index(lacking, row.Lacks))]
+		into.Open += row.Open
+		into.OpenTime += row.OpenTime
 		into.VMMExits += row.VMMExits
 		into.VMMTime += row.VMMTime
 		into.Stalls += row.Stalls

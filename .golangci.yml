@@ -16,13 +16,14 @@ linters:
             - github.com/kvmbench/kvmbench/internal/base
         facts:
           list-mode: lax
-          files: ["${config-path}/result/**", "${config-path}/internal/arch/**", "${config-path}/internal/host/**", "!$test"]
+          files: ["${config-path}/result/**", "${config-path}/internal/arch/**", "${config-path}/internal/host/**", "${config-path}/internal/profile/**", "!$test"]
           deny: *kvmbench
           allow:
             - github.com/kvmbench/kvmbench/internal/base
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
         trace:
           list-mode: lax
           files: ["${config-path}/tracer/**", "${config-path}/internal/trace/**", "!$test"]
@@ -32,6 +33,7 @@ linters:
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
             - github.com/kvmbench/kvmbench/tracer
             - github.com/kvmbench/kvmbench/internal/trace
         vm:
@@ -43,6 +45,7 @@ linters:
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
             - github.com/kvmbench/kvmbench/tracer
             - github.com/kvmbench/kvmbench/internal/trace
             - github.com/kvmbench/kvmbench/harness
@@ -57,6 +60,7 @@ linters:
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
             - github.com/kvmbench/kvmbench/compare
             - github.com/kvmbench/kvmbench/baselines
             - github.com/kvmbench/kvmbench/internal/judge
@@ -69,6 +73,7 @@ linters:
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
             - github.com/kvmbench/kvmbench/compare
             - github.com/kvmbench/kvmbench/baselines
             - github.com/kvmbench/kvmbench/internal/judge
@@ -82,6 +87,7 @@ linters:
             - github.com/kvmbench/kvmbench/result
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
+            - github.com/kvmbench/kvmbench/internal/profile
             - github.com/kvmbench/kvmbench/tracer
             - github.com/kvmbench/kvmbench/internal/trace
             - github.com/kvmbench/kvmbench/harness

@@ -60,7 +60,7 @@ guests:
 	go generate ./internal/vm/catalog
 
 plugin:
-	go generate ./internal/vm/profile/plugin
+	go generate ./internal/vm/profiler/plugin
 
 install: cross share
 	mkdir -p "$(ROOT)/bin" "$(ROOT)/lib/kvmbench" "$(ROOT)/share/doc/kvmbench"

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/why"
 	"github.com/kvmbench/kvmbench/internal/study/explain"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
@@ -74,7 +74,7 @@ QEMU lab to count instructions, it uses the kernel's function-graph tracer.`,
 	return cmd
 }
 
-func (f *explainFlags) explain(cmd *cobra.Command, words []string) ([]*cause.Explanation, error) {
+func (f *explainFlags) explain(cmd *cobra.Command, words []string) ([]*profile.Explanation, error) {
 	if len(words) == 2 && !cmd.Flags().Changed("base") && !cmd.Flags().Changed("new") {
 		return f.stored(cmd, [2]string(words))
 	}
@@ -88,10 +88,10 @@ func (f *explainFlags) explain(cmd *cobra.Command, words []string) ([]*cause.Exp
 	}
 	defer pair.Close()
 	e, err := explain.Run(cmd.Context(), pair, f.start)
-	return []*cause.Explanation{e}, err
+	return []*profile.Explanation{e}, err
 }
 
-func (f *explainFlags) stored(cmd *cobra.Command, paths [2]string) ([]*cause.Explanation, error) {
+func (f *explainFlags) stored(cmd *cobra.Command, paths [2]string) ([]*profile.Explanation, error) {
 	err := atomicfile.Check(f.file, paths[:]...)
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed && !slices.Contains([]string{"workload", "allow", "format", "output", "all"}, flag.Name) {

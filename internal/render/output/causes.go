@@ -8,21 +8,21 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/render/why"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // explained returns the explanation of each workload that regressed and has a profile on both sides.
-func (r Report) explained() (all []*cause.Explanation) {
+func (r Report) explained() (all []*profile.Explanation) {
 	for _, w := range r.Workloads {
 		// A VM's start is not in its workload's profile.
 		if w.Verdict != compare.Regression || !r.regressed(w.Name, func(f compare.Finding) bool { return f.Metric != figure.Start }) {
 			continue
 		}
-		if e := cause.Stored(r.Base, r.New, w.Name); e != nil {
+		if e := profile.Stored(r.Base, r.New, w.Name); e != nil {
 			all = append(all, e)
 		}
 	}
@@ -46,7 +46,7 @@ func (r Report) causes(page bool) doc.Doc {
 		return nil
 	}
 	// Where only costly instructions regressed, their table is the whole answer.
-	slower := slices.DeleteFunc(slices.Clone(explained), func(e *cause.Explanation) bool {
+	slower := slices.DeleteFunc(slices.Clone(explained), func(e *profile.Explanation) bool {
 		return e.Main() == nil && !r.regressed(e.Workload, func(f compare.Finding) bool { return f.Event != result.Costly })
 	})
 	d := doc.Doc{why.Costly(explained, r.costlier, false), why.Functions(slower, page || r.All), why.Waits(slower...)}

@@ -10,8 +10,8 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -57,7 +57,7 @@ func (r Report) explainStored() string {
 		if f.Verdict != compare.Regression || f.Metric == figure.Start {
 			continue
 		}
-		if !isFile(r.BaseName) || !isFile(r.NewName) || cause.Stored(r.Base, r.New, f.Workload) == nil {
+		if !isFile(r.BaseName) || !isFile(r.NewName) || profile.Stored(r.Base, r.New, f.Workload) == nil {
 			break
 		}
 		return shellquote.Join("kvmbench", "explain", r.BaseName, r.NewName, "--workload", f.Workload)
@@ -77,7 +77,7 @@ func explainCommand(c *compare.Comparison, start bool) string {
 			continue
 		}
 		what := shellquote.Join(f.Workload)
-		if _, profiled := cause.SideOf(c.New, f.Workload); start && profiled {
+		if _, profiled := profile.SideOf(c.New, f.Workload); start && profiled {
 			what += " --start"
 		} else if start {
 			what = "vm-life" // KVM's part of a start, which any host can trace.

@@ -8,16 +8,16 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 )
 
 const csvColumns = "function,change_ns,base_ns,new_ns,base_calls,new_calls,status,caller,net_change_ns,object,workload,lab_only_change_ns,costly,source"
 
-func writeCSV(w io.Writer, explained []*cause.Explanation, _ bool) error {
+func writeCSV(w io.Writer, explained []*profile.Explanation, _ bool) error {
 	number := func(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100+0, 'f', -1, 64) }
 	rows := [][]string{strings.Split(csvColumns, ",")}
 	for _, e := range explained {
-		costly, source := map[*cause.Function][]string{}, Sources(e)
+		costly, source := map[*profile.Function][]string{}, Sources(e)
 		for _, c := range e.Costly() {
 			if c.Changed() {
 				costly[c.Function] = append(costly[c.Function], c.Class+"="+number(c.Rise()))
@@ -35,8 +35,8 @@ func writeCSV(w io.Writer, explained []*cause.Explanation, _ bool) error {
 }
 
 // Sources returns, for each function that has one, its own source line that changed most.
-func Sources(e *cause.Explanation) map[*cause.Function]string {
-	found, most := map[*cause.Function]string{}, map[*cause.Function]float64{}
+func Sources(e *profile.Explanation) map[*profile.Function]string {
+	found, most := map[*profile.Function]string{}, map[*profile.Function]float64{}
 	for _, l := range e.Lines() {
 		if along := l.Change * l.In.Change(); along > most[l.In] {
 			found[l.In], most[l.In] = l.At, along

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -19,15 +19,15 @@ func (v view) flameGraph(side int) doc.Charts { return doc.Wide(chart.Flame(v.fl
 // change. Colours go by function and not by path, since one renamed caller
 // would otherwise make all that it calls look new. Idle time is left out.
 func (v view) flame(side int) chart.Frame {
-	largest, work := 1.0, v.Sum(func(f *cause.Function) bool { return !f.Idle() })
+	largest, work := 1.0, v.Sum(func(f *profile.Function) bool { return !f.Idle() })
 	for _, f := range v.Functions {
 		if !f.Idle() {
 			largest = max(largest, f.Size())
 		}
 	}
 	percent := func(part, whole float64) float64 { return math.Floor(1e5*part/cmp.Or(whole, 1)) / 1e3 }
-	var lay func(callees []*cause.Call, callers float64) []chart.Frame
-	lay = func(callees []*cause.Call, callers float64) (frames []chart.Frame) {
+	var lay func(callees []*profile.Call, callers float64) []chart.Frame
+	lay = func(callees []*profile.Call, callers float64) (frames []chart.Frame) {
 		for _, c := range callees {
 			f := c.Of
 			if f.Idle() || c.Total <= narrowest*work[side] {

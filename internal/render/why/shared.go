@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
@@ -25,12 +25,12 @@ const (
 // Functions lists the functions that account for the change in each workload. A
 // function that changed by the same amount in several is listed once. Without all,
 // the smaller changes are given only for as many workloads as fit on a screen.
-func Functions(explained []*cause.Explanation, all bool) doc.Section {
+func Functions(explained []*profile.Explanation, all bool) doc.Section {
 	t := doc.NewTable("Rcmmml", "change", "function", "in", "called from", "", "workloads")
-	var listed []*cause.Function
-	var smaller []cause.Shared[*cause.Function]
+	var listed []*profile.Function
+	var smaller []profile.Shared[*profile.Function]
 	led := map[string]bool{}
-	for i, s := range cause.SharedFunctions(explained) {
+	for i, s := range profile.SharedFunctions(explained) {
 		// Each workload's largest change gets a row, however small beside the others'.
 		if i >= maxShared && !slices.ContainsFunc(s.Workloads, func(name string) bool { return !led[name] }) {
 			smaller = append(smaller, s)
@@ -74,16 +74,16 @@ func Functions(explained []*cause.Explanation, all bool) doc.Section {
 }
 
 // overflowing returns the workloads whose smaller changes do not fit beside those of earlier ones.
-func overflowing(smaller []cause.Shared[*cause.Function], explained []*cause.Explanation) map[string]bool {
-	functions := map[string][]*cause.Function{}
+func overflowing(smaller []profile.Shared[*profile.Function], explained []*profile.Explanation) map[string]bool {
+	functions := map[string][]*profile.Function{}
 	for _, s := range smaller {
 		for _, name := range s.Workloads {
 			functions[name] = append(functions[name], s.What)
 		}
 	}
-	cut, kept := map[string]bool{}, map[*cause.Function]bool{}
+	cut, kept := map[string]bool{}, map[*profile.Function]bool{}
 	for _, e := range explained {
-		added := slices.DeleteFunc(functions[e.Workload], func(f *cause.Function) bool { return kept[f] })
+		added := slices.DeleteFunc(functions[e.Workload], func(f *profile.Function) bool { return kept[f] })
 		if len(kept)+len(added) > maxSmaller {
 			cut[e.Workload] = true
 			continue
@@ -96,7 +96,7 @@ func overflowing(smaller []cause.Shared[*cause.Function], explained []*cause.Exp
 }
 
 // from names a function's caller, or for a new or vanished one the function that both sides run.
-func from(f *cause.Function) string {
+func from(f *profile.Function) string {
 	if f.Under != "" && f.Under != f.Caller {
 		return f.Under + ", indirectly"
 	}
@@ -111,7 +111,7 @@ func fine(change float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%+.1f", change), ".0")
 }
 
-func among(workloads []string, explained []*cause.Explanation) string {
+func among(workloads []string, explained []*profile.Explanation) string {
 	if len(workloads) == len(explained) && len(workloads) > 2 {
 		return fmt.Sprintf("all %d", len(workloads))
 	}
@@ -131,7 +131,7 @@ func fill(items []string) (lines []string) {
 }
 
 // accounting says how much of each round trip's change its functions add up to.
-func accounting(explained []*cause.Explanation, cut map[string]bool) (notes doc.Notes) {
+func accounting(explained []*profile.Explanation, cut map[string]bool) (notes doc.Notes) {
 	var shares, unchanged, left []string
 	for _, e := range explained {
 		v, sum := view{e}, 0.0
@@ -143,7 +143,7 @@ func accounting(explained []*cause.Explanation, cut map[string]bool) (notes doc.
 			left = append(left, e.Workload)
 		case sum == 0:
 			unchanged = append(unchanged, e.Workload)
-		case trips[0] == 0 || e.Sum((*cause.Function).Idle) != [2]float64{}:
+		case trips[0] == 0 || e.Sum((*profile.Function).Idle) != [2]float64{}:
 			shares = append(shares, v.signed(sum)+" in "+e.Workload)
 		default:
 			shares = append(shares, fmt.Sprintf("%s of %s's %s", v.signed(sum), e.Workload, v.signed(change(trips))))
@@ -164,9 +164,9 @@ func accounting(explained []*cause.Explanation, cut map[string]bool) (notes doc.
 }
 
 // Waits lists where threads sleep, in the workloads whose change is partly idle time.
-func Waits(explained ...*cause.Explanation) doc.Section {
+func Waits(explained ...*profile.Explanation) doc.Section {
 	t := doc.NewTable("rcmcl", "sleeps", "function", "in", "by calling", "workloads")
-	for _, s := range cause.SharedWaits(explained) {
+	for _, s := range profile.SharedWaits(explained) {
 		t.Add(counts(s.What.Count), s.What.Name, s.What.Object, s.What.In, among(s.Workloads, explained))
 	}
 	if len(explained) == 1 {
@@ -177,11 +177,11 @@ func Waits(explained ...*cause.Explanation) doc.Section {
 
 // Costly lists the functions in which the classes of costly instructions and calls
 // that keep accepts have changed, or with all, in which they run.
-func Costly(explained []*cause.Explanation, keep func(workload, class string) bool, all bool) doc.Section {
+func Costly(explained []*profile.Explanation, keep func(workload, class string) bool, all bool) doc.Section {
 	t := doc.NewTable("crcmml", "class", "count", "function", "in", "called from", "workloads")
 	var costs doc.Notes
-	wanted := func(workload string, c cause.Costly) bool { return keep(workload, c.Class) && (all || c.Changed()) }
-	for _, s := range cause.SharedCostly(explained, wanted) {
+	wanted := func(workload string, c profile.Costly) bool { return keep(workload, c.Class) && (all || c.Changed()) }
+	for _, s := range profile.SharedCostly(explained, wanted) {
 		c := s.What
 		t.Add(c.Class, counts(c.Count), c.Name, c.Object, cmp.Or(c.From, "-"), among(s.Workloads, explained))
 		if cost := costOf(c.Class); cost != "" && c.Rise() > 0 && !slices.Contains(costs, cost) {

@@ -11,8 +11,8 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
@@ -33,10 +33,10 @@ func (v view) timed() string {
 
 // headline says how much of the round trip's change the profile accounts for.
 func (v view) headline() string {
-	trips, vmm := v.roundTrips(), change(v.Sum((*cause.Function).InVMM))
+	trips, vmm := v.roundTrips(), change(v.Sum((*profile.Function).InVMM))
 	if trips[0] == 0 || trips[1] == 0 {
 		text := fmt.Sprintf("%s has no round trip. Its time changed by %s%s, of which %s is in the VMM", v.Workload, v.signed(v.Change()), v.unit(), v.signed(vmm))
-		if idle := change(v.Sum((*cause.Function).Idle)); idle > 0 {
+		if idle := change(v.Sum((*profile.Function).Idle)); idle > 0 {
 			text += " and " + v.signed(idle) + " is waiting"
 		}
 		return text + "."
@@ -46,15 +46,15 @@ func (v view) headline() string {
 		return text + ", which is too small a change to divide between the host and the VMM."
 	}
 	percent := func(part float64) string { return strconv.Itoa(int(math.Round(100*part/change(trips)))) + "%" }
-	kernel := percent(change(v.Sum((*cause.Function).InKernel)))
-	if idle := change(v.Sum((*cause.Function).Idle)); percent(idle) != "0%" {
+	kernel := percent(change(v.Sum((*profile.Function).InKernel)))
+	if idle := change(v.Sum((*profile.Function).Idle)); percent(idle) != "0%" {
 		return fmt.Sprintf("%s. Host functions account for %s of that, the VMM for %s, and waiting for %s.", text, kernel, percent(vmm), percent(idle))
 	}
 	return fmt.Sprintf("%s. Host functions account for %s of that, and the VMM for %s.", text, kernel, percent(vmm))
 }
 
 func (v view) banner() doc.Banner {
-	describe := func(s cause.Side) doc.Span {
+	describe := func(s profile.Side) doc.Span {
 		return doc.Span{Text: strings.TrimSpace(shellquote.Join(s.Origin.Flags...) + " (Linux " + s.Origin.Kernel + ")"), Style: doc.Code}
 	}
 	return doc.Banner{
@@ -82,11 +82,11 @@ func (v view) totals() *doc.Table {
 	if timed {
 		add(v.timed()+", untraced", trips, true)
 	}
-	add("host functions", v.Sum((*cause.Function).InKernel), true)
+	add("host functions", v.Sum((*profile.Function).InKernel), true)
 	add("of those, lab only", v.labOnly(), false)
-	add("VMM", v.Sum((*cause.Function).InVMM), true)
-	add("guest", v.Sum((*cause.Function).InGuest), false)
-	add("idle", v.Sum((*cause.Function).Idle), false)
+	add("VMM", v.Sum((*profile.Function).InVMM), true)
+	add("guest", v.Sum((*profile.Function).InGuest), false)
+	add("idle", v.Sum((*profile.Function).Idle), false)
 	if timed && !v.Sides[1].Start {
 		add("not accounted for", [2]float64{trips[0] - v.Roots[0].Total, trips[1] - v.Roots[1].Total}, true)
 	}
@@ -94,7 +94,7 @@ func (v view) totals() *doc.Table {
 }
 
 // labMark says whether a function's change is in code that only the lab runs.
-func labMark(f *cause.Function) string {
+func labMark(f *profile.Function) string {
 	switch lab := change(f.LabOnly); {
 	case f.LabOnly == [2]float64{}:
 		return ""
@@ -106,7 +106,7 @@ func labMark(f *cause.Function) string {
 	return ""
 }
 
-func marks(f *cause.Function) string {
+func marks(f *profile.Function) string {
 	return strings.Join(slices.DeleteFunc([]string{f.Status(), labMark(f)}, func(mark string) bool { return mark == "" }), ", ")
 }
 
@@ -131,7 +131,7 @@ func shorten[T any](v view, list []T, all bool, by func(T) float64, what string)
 // functions lists the functions that changed.
 func (v view) functions(all bool) *doc.Table {
 	t := doc.NewTable("cmRrrrmm", "function", "in", "change", "base", "new", "calls", "", "called from")
-	kept, after := shorten(v, v.Functions, all, (*cause.Function).Change, "function")
+	kept, after := shorten(v, v.Functions, all, (*profile.Function).Change, "function")
 	for _, f := range kept {
 		calls := counts(f.Calls)
 		if f.Calls == [2]float64{} {
@@ -150,13 +150,13 @@ func (v view) functions(all bool) *doc.Table {
 func (v view) net() *doc.Table {
 	t := doc.NewTable("cRm", "function", "net change", "")
 	t.Title = "With new and vanished functions counted in their callers, so that renaming and inlining cancel out"
-	if !slices.ContainsFunc(v.Functions, func(f *cause.Function) bool { return f.Status() != "" && math.Round(f.Change()) != 0 }) {
+	if !slices.ContainsFunc(v.Functions, func(f *profile.Function) bool { return f.Status() != "" && math.Round(f.Change()) != 0 }) {
 		return t
 	}
-	changed := slices.DeleteFunc(slices.Clone(v.Functions), func(f *cause.Function) bool { return math.Round(f.Net) == 0 })
-	cause.SortBy(changed, func(f *cause.Function) float64 { return math.Abs(f.Net) })
+	changed := slices.DeleteFunc(slices.Clone(v.Functions), func(f *profile.Function) bool { return math.Round(f.Net) == 0 })
+	profile.SortBy(changed, func(f *profile.Function) float64 { return math.Abs(f.Net) })
 	changed = changed[:min(len(changed), maxNet)]
-	cause.SortBy(changed, func(f *cause.Function) float64 { return f.Net })
+	profile.SortBy(changed, func(f *profile.Function) float64 { return f.Net })
 	for _, f := range changed {
 		t.Add(f.Name, v.signed(f.Net), labMark(f))
 	}
@@ -167,7 +167,7 @@ func (v view) net() *doc.Table {
 func (v view) lines(all bool) *doc.Table {
 	t := doc.NewTable("ccRm", "source line", "written in", "change", "inlined into")
 	t.Title = "Source lines, numbered as on the new side for a rise and on the base side for a fall"
-	kept, after := shorten(v, v.Lines(), all, func(l cause.Line) float64 { return l.Change }, "line")
+	kept, after := shorten(v, v.Lines(), all, func(l profile.Line) float64 { return l.Change }, "line")
 	for _, l := range kept {
 		into := ""
 		if l.InAt != "" {
@@ -180,7 +180,7 @@ func (v view) lines(all bool) *doc.Table {
 }
 
 func (v view) costly(all bool) doc.Section {
-	return Costly([]*cause.Explanation{v.Explanation}, anyClass, all)
+	return Costly([]*profile.Explanation{v.Explanation}, anyClass, all)
 }
 
 func (v view) notes() doc.Notes {
@@ -205,7 +205,7 @@ func (v view) notes() doc.Notes {
 }
 
 // caveats explains the marks and brackets among the functions of an explanation.
-func caveats(e *cause.Explanation, functions []*cause.Function) (notes doc.Notes) {
+func caveats(e *profile.Explanation, functions []*profile.Function) (notes doc.Notes) {
 	var stripped []string
 	for _, f := range functions {
 		if f.Unnamed() && f.Own[0]+f.Own[1] > 0 && !slices.Contains(stripped, f.Object) {
@@ -216,7 +216,7 @@ func caveats(e *cause.Explanation, functions []*cause.Function) (notes doc.Notes
 		slices.Sort(stripped)
 		notes = append(notes, "Some code in "+strings.Join(stripped, ", ")+" has no symbol, and is listed as [unnamed] with its caller. To name a program's code, install its debug symbols or use an unstripped build.")
 	}
-	if slices.ContainsFunc(functions, func(f *cause.Function) bool { return labMark(f) != "" }) {
+	if slices.ContainsFunc(functions, func(f *profile.Function) bool { return labMark(f) != "" }) {
 		notes = append(notes, `Code marked "lab only" does not run on hardware. It runs in the lab, `+cmp.Or(e.Sides[1].Detour().Why, e.Sides[0].Detour().Why)+".")
 	}
 	return notes

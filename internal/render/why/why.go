@@ -7,14 +7,14 @@ import (
 	"math"
 
 	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // Writer writes the explanations of one or more workloads in one format. all lifts
 // any limit on its length.
-type Writer func(w io.Writer, explained []*cause.Explanation, all bool) error
+type Writer func(w io.Writer, explained []*profile.Explanation, all bool) error
 
 // Formats are the ways to write explanations.
 var Formats = doc.Formats[Writer]{
@@ -22,7 +22,7 @@ var Formats = doc.Formats[Writer]{
 }
 
 // Text writes one workload's tables, or what several share.
-func Text(w io.Writer, explained []*cause.Explanation, all bool) error {
+func Text(w io.Writer, explained []*profile.Explanation, all bool) error {
 	if len(explained) > 1 && !all {
 		return append(overview(explained, false), doc.Notes{"--workload NAME gives the details of one workload, and --all those of each."}).WriteText(w)
 	}
@@ -34,7 +34,7 @@ func Text(w io.Writer, explained []*cause.Explanation, all bool) error {
 	return d.WriteText(w)
 }
 
-func writeHTML(w io.Writer, explained []*cause.Explanation, all bool) error {
+func writeHTML(w io.Writer, explained []*profile.Explanation, all bool) error {
 	if len(explained) == 1 {
 		v := view{explained[0]}
 		return append(doc.Doc{v.banner()}, v.page(all, true)...).WriteHTML(w, "kvmbench explain "+v.Workload)
@@ -42,7 +42,7 @@ func writeHTML(w io.Writer, explained []*cause.Explanation, all bool) error {
 	return append(overview(explained, true), Details(explained, all)).WriteHTML(w, "kvmbench explain")
 }
 
-func overview(explained []*cause.Explanation, all bool) doc.Doc {
+func overview(explained []*profile.Explanation, all bool) doc.Doc {
 	banner := view{explained[0]}.banner()
 	banner.Title, banner.Headline = "Where the time went", spell.Plural(len(explained), "workload")+" explained."
 	totals := doc.NewTable("lrrR", "instructions in each operation", "base", "new", "change")
@@ -53,7 +53,7 @@ func overview(explained []*cause.Explanation, all bool) doc.Doc {
 }
 
 // Details returns, for a page, a section on each workload with its flame graph.
-func Details(explained []*cause.Explanation, all bool) doc.Section {
+func Details(explained []*profile.Explanation, all bool) doc.Section {
 	section := doc.Titled("Each workload's profile")
 	for _, e := range explained {
 		v := view{e}
@@ -66,7 +66,7 @@ func Details(explained []*cause.Explanation, all bool) doc.Section {
 }
 
 // view draws one explanation.
-type view struct{ *cause.Explanation }
+type view struct{ *profile.Explanation }
 
 func (v view) page(all, withBase bool) doc.Doc {
 	legend := doc.Paragraph{

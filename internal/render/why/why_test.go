@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/pprof/profile"
+	pprof "github.com/google/pprof/profile"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -21,12 +21,12 @@ func TestWhy(t *testing.T) {
 }
 
 // side has frames in the form that a result stores them.
-func side(roundTrip float64, frames ...string) cause.Side {
+func side(roundTrip float64, frames ...string) profile.Side {
 	origin := result.Origin{Arch: "amd64", Lab: "QEMU", Clock: result.ClockInstructions}
-	return cause.Side{Profile: resulttest.Profile(frames...), Origin: origin, RoundTrip: roundTrip}
+	return profile.Side{Profile: resulttest.Profile(frames...), Origin: origin, RoundTrip: roundTrip}
 }
 
-func render(format string, all bool, explained ...*cause.Explanation) string {
+func render(format string, all bool, explained ...*profile.Explanation) string {
 	GinkgoHelper()
 	write, err := Formats.Lookup(format)
 	Expect(err).NotTo(HaveOccurred())
@@ -37,7 +37,7 @@ func render(format string, all bool, explained ...*cause.Explanation) string {
 
 var _ = Describe("an explanation", func() {
 	// One function is renamed, one gets slower on two paths and takes a lock, and the VMM gets slower too.
-	e := cause.Between("cpuid",
+	e := profile.Between("cpuid",
 		side(1000, "0 100 0 qemu main", "1 300 1 kvm.ko run", "2 400 1 kvm.ko old_name", "3 50 1 vmlinux lock", "2 50 1 vmlinux lock", "2 100 1 kvm.ko same fence=2"),
 		side(1200, "0 140 0 qemu main", "1 300 1 vmlinux run", "2 410 1 vmlinux new_name", "3 115 1 vmlinux lock locked=1", "2 115 1 vmlinux lock", "2 100 1 vmlinux same fence=2"))
 
@@ -64,8 +64,8 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 
 	It("shares out no change that is too small, and none without a round trip", func() {
 		a, b := "0 1 0 qemu main", "0 9 0 qemu main"
-		Expect(render("text", false, cause.Between("w", side(1000, a), side(1001, b)))).To(ContainSubstring("too small a change to divide"))
-		Expect(render("text", false, cause.Between("w", side(0, a), side(0, b)))).To(ContainSubstring("w has no round trip"))
+		Expect(render("text", false, profile.Between("w", side(1000, a), side(1001, b)))).To(ContainSubstring("too small a change to divide"))
+		Expect(render("text", false, profile.Between("w", side(0, a), side(0, b)))).To(ContainSubstring("w has no round trip"))
 	})
 
 	It("says what a long list leaves out", func() {
@@ -73,20 +73,20 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 		for i := range maxRises + 3 {
 			many = append(many, fmt.Sprintf("0 %d 1 vmlinux f%d", 1+i, i))
 		}
-		Expect(render("text", false, cause.Between("w", side(1), side(2, many...)))).To(ContainSubstring("and 3 more that changed, by +6 together"))
+		Expect(render("text", false, profile.Between("w", side(1), side(2, many...)))).To(ContainSubstring("and 3 more that changed, by +6 together"))
 	})
 
 	It("marks code that only the lab runs, and says what has no name", func() {
-		run := func(walk int) cause.Side {
+		run := func(walk int) profile.Side {
 			return side(100, "0 9 0 qemu [unnamed]", "1 1 1 kvm_amd.ko __svm_skip_emulated_instruction", "2 1 1 kvm.ko kvm_emulate_instruction", fmt.Sprintf("3 %d 1 kvm.ko walk", walk))
 		}
-		Expect(render("text", false, cause.Between("w", run(10), run(30)))).To(And(
+		Expect(render("text", false, profile.Between("w", run(10), run(30)))).To(And(
 			MatchRegexp(`walk +kvm.ko +\+20 .* lab only`), MatchRegexp(`lab only +11 +31`), ContainSubstring("next-RIP save"), ContainSubstring("Some code in qemu has no symbol")))
 	})
 
 	It("says once what several workloads share", func() {
-		grown := func(name string, own int) *cause.Explanation {
-			return cause.Between(name, side(200, "0 100 1 kvm.ko run", "1 100 1 kvm.ko "+name+"_exit"),
+		grown := func(name string, own int) *profile.Explanation {
+			return profile.Between(name, side(200, "0 100 1 kvm.ko run", "1 100 1 kvm.ko "+name+"_exit"),
 				side(float64(150+own), "0 150 1 kvm.ko run", fmt.Sprintf("1 %d 1 kvm.ko %s_exit", own, name)))
 		}
 		text := render("text", false, grown("a", 100), grown("b", 100), grown("c", 107))
@@ -99,24 +99,24 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 		for i := range maxShared + maxSmaller + 1 {
 			many = append(many, fmt.Sprintf("0 1000 1 vmlinux f%d", i))
 		}
-		long := cause.Between("long", side(1, "0 1 1 kvm.ko run"), side(2, many...))
-		short := cause.Between("short", side(200, "0 200 1 kvm.ko run"), side(257, "0 250 1 kvm.ko run", "1 7 1 kvm.ko little"))
+		long := profile.Between("long", side(1, "0 1 1 kvm.ko run"), side(2, many...))
+		short := profile.Between("short", side(200, "0 200 1 kvm.ko run"), side(257, "0 250 1 kvm.ko run", "1 7 1 kvm.ko little"))
 		Expect(render("text", false, long, short)).To(And(ContainSubstring("little +7"), ContainSubstring("These add up to +57 of short's +57."),
 			ContainSubstring("also lists the smaller changes in long."), Not(ContainSubstring("f99"))))
 		Expect(render("html", false, long, short)).To(ContainSubstring("Smaller changes in long"))
 	})
 
 	It("says where threads sleep when the change is idle time", func() {
-		life := func(idle int, wait string) cause.Side {
+		life := func(idle int, wait string) profile.Side {
 			s := side(float64(idle), "0 9 1 qemu main_loop", "1 9 1 libc.so.6 ppoll", "2 9 3 vmlinux schedule", "0 9 1 vmlinux worker_thread", "1 9 5 vmlinux schedule",
 				"0 9 1 vmlinux kvm_create_vm", "1 9 1 vmlinux "+wait, "2 9 1 vmlinux schedule_timeout", "3 9 1 vmlinux schedule", fmt.Sprintf("0 %d 0 vmlinux [idle]", idle))
 			s.Start = true
 			return s
 		}
-		text := render("text", false, cause.Between("w", life(1000, "brief"), life(9000, "wait_for_completion")))
+		text := render("text", false, profile.Between("w", life(1000, "brief"), life(9000, "wait_for_completion")))
 		Expect(text).To(And(ContainSubstring("the VM start changed by +8,000"), ContainSubstring("waiting for 100%"),
 			MatchRegexp(`by calling *\n +0 → 1 +kvm_create_vm +vmlinux +wait_for_completion *\n +3 +main_loop +qemu +ppoll *\n +1 → 0 +kvm_create_vm +vmlinux +brief *\n\n`)))
-		Expect(render("text", false, cause.Between("w", life(9000, "brief"), life(1000, "other")))).NotTo(ContainSubstring("by calling"))
+		Expect(render("text", false, profile.Between("w", life(9000, "brief"), life(1000, "other")))).NotTo(ContainSubstring("by calling"))
 	})
 
 	It("draws both sides to one scale, red for a rise and blue for a fall", func() {
@@ -129,7 +129,7 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 	})
 
 	It("writes a profile that pprof reads, with both sides and their difference", func() {
-		p, err := profile.ParseData([]byte(render("pprof", false, e)))
+		p, err := pprof.ParseData([]byte(render("pprof", false, e)))
 		Expect(err).NotTo(HaveOccurred())
 		sums, deepest := map[string][3]int64{}, ""
 		for _, s := range p.Sample {
@@ -148,7 +148,7 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 	})
 
 	It("makes odd names harmless in every format", func() {
-		odd := cause.Between("<w>", side(1), side(2, "0 5 1 <o> =<script>\x1b"))
+		odd := profile.Between("<w>", side(1), side(2, "0 5 1 <o> =<script>\x1b"))
 		Expect(render("html", false, odd, odd)).NotTo(Or(ContainSubstring("<script"), ContainSubstring("<w>"), ContainSubstring("<o>"), ContainSubstring("ZgotmplZ")))
 		Expect(render("csv", false, odd)).To(ContainSubstring("'=<script>"))
 		Expect(render("text", false, odd)).NotTo(ContainSubstring("\x1b"))

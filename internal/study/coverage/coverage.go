@@ -17,7 +17,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 )
 
@@ -25,7 +25,7 @@ import (
 type Report struct {
 	Lab, Kernel string
 	Workloads   int
-	Functions   []profile.Covered
+	Functions   []profiler.Covered
 }
 
 // Run boots each workload once. If some fail, it returns the others' report with the error.
@@ -39,12 +39,12 @@ func Run(ctx context.Context, o config.Options) (*Report, error) {
 	if !s.Counted || s.Machine.Emulator != "qemu" {
 		return nil, errors.New("coverage comes from the plug-in of a QEMU lab on the instruction clock; use --lab=amd64, arm64 or ppc64le, and no --clock")
 	}
-	var c profile.Coverage
-	r, failure := measure.On(c.In(ctx), s)
+	s.Coverage = &profiler.Coverage{}
+	r, failure := measure.On(ctx, s)
 	if r == nil || ctx.Err() != nil {
 		return nil, failure
 	}
-	functions, err := c.Functions()
+	functions, err := s.Coverage.Functions()
 	if err != nil {
 		return nil, errors.Join(failure, err)
 	}
@@ -61,7 +61,7 @@ var Formats = doc.Formats[func(*Report, io.Writer, bool) error]{{Name: "text", W
 func (r *Report) text(w io.Writer, all bool) error {
 	shares := doc.NewTable("lrrr", "KVM's", "run", "of", "share")
 	// add counts some functions, and returns those that never ran.
-	add := func(what string, functions []profile.Covered) (never []string) {
+	add := func(what string, functions []profiler.Covered) (never []string) {
 		for _, f := range functions {
 			if !f.Ran {
 				never = append(never, f.Name)
@@ -71,7 +71,7 @@ func (r *Report) text(w io.Writer, all bool) error {
 		shares.Add(what, strconv.Itoa(run), strconv.Itoa(len(functions)), fmt.Sprintf("%.0f%%", 100*float64(run)/float64(max(1, len(functions)))))
 		return never
 	}
-	handlers := add("exit handlers", slices.DeleteFunc(slices.Clone(r.Functions), func(f profile.Covered) bool { return !f.Handler }))
+	handlers := add("exit handlers", slices.DeleteFunc(slices.Clone(r.Functions), func(f profiler.Covered) bool { return !f.Handler }))
 	functions := add("functions", r.Functions)
 	d := doc.Doc{
 		doc.Notes{fmt.Sprintf("%s in the %s lab, on Linux %s.", spell.Plural(r.Workloads, "workload"), r.Lab, r.Kernel)},

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/study/ab"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
@@ -18,9 +18,9 @@ import (
 )
 
 // Run profiles the one workload of a placed pair: its operation, or else the start of its VM.
-func Run(ctx context.Context, pair *ab.Pair, start bool) (*cause.Explanation, error) {
+func Run(ctx context.Context, pair *ab.Pair, start bool) (*profile.Explanation, error) {
 	var (
-		measured [2]cause.Side
+		measured [2]profile.Side
 		names    [2]string
 	)
 	err := pair.Each(ctx, func(ctx context.Context, side int, s *stage.Stage) (err error) {
@@ -40,18 +40,18 @@ func Run(ctx context.Context, pair *ab.Pair, start bool) (*cause.Explanation, er
 	} else if err != nil {
 		return nil, err
 	}
-	return cause.Between(names[0], measured[0], measured[1]), nil
+	return profile.Between(names[0], measured[0], measured[1]), nil
 }
 
 // profileOn takes the emulator's profile where there is one, and otherwise traces.
-func profileOn(ctx context.Context, s *stage.Stage) (cause.Side, error) {
+func profileOn(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 	if s.Counted && s.Machine.Emulator == "qemu" {
 		s.Options.Boots = cmp.Or(s.Options.Boots, 1)
 		r, err := measure.On(ctx, s)
 		if err != nil {
-			return cause.Side{}, err
+			return profile.Side{}, err
 		}
-		if side, ok := cause.SideOf(r, s.Specs[0].Name); ok {
+		if side, ok := profile.SideOf(r, s.Specs[0].Name); ok {
 			return side, nil
 		}
 		s.Progress.Note("Using the function-graph tracer instead.")
@@ -60,21 +60,21 @@ func profileOn(ctx context.Context, s *stage.Stage) (cause.Side, error) {
 }
 
 // profileStart profiles QEMU's start, which only the emulator can.
-func profileStart(ctx context.Context, s *stage.Stage) (cause.Side, error) {
+func profileStart(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 	name := s.Specs[0].Name
 	if !s.Specs[0].OurQEMU() {
-		return cause.Side{}, fmt.Errorf("%s has no VM start time, since kvmbench starts no QEMU for it; leave out --start", name)
+		return profile.Side{}, fmt.Errorf("%s has no VM start time, since kvmbench starts no QEMU for it; leave out --start", name)
 	}
 	lacking := errors.New(`--start needs the profile of a QEMU lab on the instruction clock; add --lab, or explain vm-life, which is KVM's part of a start`)
 	if !s.Counted || s.Machine.Emulator != "qemu" {
-		return cause.Side{}, lacking
+		return profile.Side{}, lacking
 	}
 	s.Options.Boots, s.Specs[0].ProfileStart = cmp.Or(s.Options.Boots, 1), true
 	r, err := measure.On(ctx, s)
 	if err != nil {
-		return cause.Side{}, err
+		return profile.Side{}, err
 	}
-	side, ok := cause.SideOf(r, name)
+	side, ok := profile.SideOf(r, name)
 	if !ok {
 		return side, lacking
 	}
@@ -87,7 +87,7 @@ func profileStart(ctx context.Context, s *stage.Stage) (cause.Side, error) {
 
 // Stored explains workloads from two results, which are known by the given names.
 // With no workloads it takes those that regressed, or if none did, all.
-func Stored(results [2]*result.Result, names [2]string, workloads, allow []string) ([]*cause.Explanation, error) {
+func Stored(results [2]*result.Result, names [2]string, workloads, allow []string) ([]*profile.Explanation, error) {
 	c, err := compare.Results(results[0], results[1], compare.Options{Workloads: workloads, Allow: allow})
 	if err != nil {
 		return nil, err
@@ -96,10 +96,10 @@ func Stored(results [2]*result.Result, names [2]string, workloads, allow []strin
 	if len(workloads) == 0 && len(regressed) > 0 {
 		c.Workloads = regressed
 	}
-	var explained []*cause.Explanation
+	var explained []*profile.Explanation
 	var lacking []string
 	for _, w := range c.Workloads {
-		if e := cause.Stored(results[0], results[1], w.Name); e != nil {
+		if e := profile.Stored(results[0], results[1], w.Name); e != nil {
 			explained = append(explained, e)
 		} else {
 			lacking = append(lacking, w.Name)
@@ -109,7 +109,7 @@ func Stored(results [2]*result.Result, names [2]string, workloads, allow []strin
 		return explained, nil
 	}
 	culprit := names[0]
-	if _, ok := cause.SideOf(results[0], lacking[0]); ok {
+	if _, ok := profile.SideOf(results[0], lacking[0]); ok {
 		culprit = names[1]
 	}
 	return nil, fmt.Errorf("%s has no profile of %s; only a run in a QEMU lab on the instruction clock makes one. "+

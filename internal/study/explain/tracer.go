@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kvmbench/kvmbench/internal/host"
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/trace/callgraph"
 	"github.com/kvmbench/kvmbench/internal/vm/boot"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
@@ -28,7 +28,7 @@ const (
 )
 
 // trace profiles a stage's workload with the function-graph tracer, as the mean of its boots.
-func trace(ctx context.Context, s *stage.Stage) (cause.Side, error) {
+func trace(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 	j := job{Spec: s.Specs[0], Boots: cmp.Or(s.Options.Boots, wallBoots), Lab: s.Lab, Counted: s.Counted}
 	if s.Counted {
 		j.Boots = cmp.Or(s.Options.Boots, 1)
@@ -36,11 +36,11 @@ func trace(ctx context.Context, s *stage.Stage) (cause.Side, error) {
 	if j.Spec.Uniform {
 		j.Spec.Ops = min(j.Spec.Ops, bareOps)
 	}
-	side := cause.Side{Profile: &result.Profile{}, Tracer: &cause.Tracer{Uniform: j.Spec.Uniform}}
+	side := profile.Side{Profile: &result.Profile{}, Tracer: &profile.Tracer{Uniform: j.Spec.Uniform}}
 	root := &callgraph.Frame{Name: callgraph.VMM}
 	var roundTrips []float64
 	share := 1 / float64(j.Boots)
-	err := profile.Run(ctx, s, j, func(e event) {
+	err := task.Run(ctx, s, j, func(e event) {
 		if e.Profile == nil {
 			s.Progress.Status(fmt.Sprintf("%s under the function-graph tracer, boot %d of %d", j.Spec.Name, len(roundTrips)+1, j.Boots))
 			return
@@ -58,7 +58,7 @@ func trace(ctx context.Context, s *stage.Stage) (cause.Side, error) {
 
 // flatten lists a tree as a result's profile does. The tracer does not say which module holds a function.
 func flatten(frames []result.Frame, f *callgraph.Frame, depth int) []result.Frame {
-	object := cause.AnyKernel
+	object := profile.AnyKernel
 	if depth == 0 {
 		object = "VMM"
 	}
@@ -69,10 +69,10 @@ func flatten(frames []result.Frame, f *callgraph.Frame, depth int) []result.Fram
 	return frames
 }
 
-// profile is the part that happens on the KVM host.
-var profile = stage.Task[job, event]{Role: "kvmbench-explain", Do: runJob}
+// task is the part that happens on the KVM host.
+var task = stage.Task[job, event]{Role: "kvmbench-explain", Do: runJob}
 
-func init() { profile.ServeIfAsked() }
+func init() { task.ServeIfAsked() }
 
 type job struct {
 	Spec         boot.Spec

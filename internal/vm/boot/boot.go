@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 	"github.com/kvmbench/kvmbench/tracer"

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -97,7 +97,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.close(), r.Recorder.Stop(profile.Laps{Ops: 1})); err != nil {
+	if err := errors.Join(r.close(), r.Recorder.Stop(profiler.Laps{Ops: 1})); err != nil {
 		return err
 	}
 	time.Sleep(aWhile)

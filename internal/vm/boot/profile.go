@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 )
 
 // profileLimit is the value of [Spec.MaxProfiled] for a user's workload. Following a
@@ -32,7 +32,7 @@ func (r *run) limitRecording(ctx context.Context) {
 // endRecording ends the recording of a whole window.
 func (r *run) endRecording() error {
 	if !r.unprofiled.Load() {
-		return r.Recorder.Stop(profile.Laps{Ops: r.Ops})
+		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops})
 	}
 	mark.Stop() // The recording may have begun after the limit.
 	r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("it has no profile, because its VM ran over %g billion instructions", r.MaxProfiled.Seconds()))
@@ -50,7 +50,7 @@ func (r *run) startRecording() error {
 
 // stopRecording ends the recording of a guest that has reported its round trip.
 func (r *run) stopRecording(report string) error {
-	laps := profile.Laps{Ops: 1, From: guest.TypicalFrom, To: guest.TypicalTo, RoundTrip: r.boot.RoundTrip}
+	laps := profiler.Laps{Ops: 1, From: guest.TypicalFrom, To: guest.TypicalTo, RoundTrip: r.boot.RoundTrip}
 	if r.Soon == "" { // A bare-metal guest reports batches, whose median is the round trip.
 		numbers, err := parseNumbers(report, 2)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -49,7 +49,7 @@ type Spec struct {
 	// Functions, if set, is what a guest prints before the names of addresses that it was asked for.
 	Functions string
 	// Recorder, if set, profiles the round trip, or the window where there is none.
-	Recorder *profile.Recorder `json:"-"`
+	Recorder *profiler.Recorder `json:"-"`
 	// MaxProfiled, if set, is the VMM's CPU time after which the profile is given up.
 	MaxProfiled time.Duration
 	// ProfileStart makes the Recorder profile QEMU's start instead.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
@@ -34,6 +34,6 @@ func (s *Spec) recordStart(ctx context.Context) error {
 	mark.Begin()
 	return start(func(*vmm.Process) error {
 		mark.End()
-		return s.Recorder.Stop(profile.Laps{Ops: 1, RoundTrip: float64(time.Since(began))})
+		return s.Recorder.Stop(profiler.Laps{Ops: 1, RoundTrip: float64(time.Since(began))})
 	})
 }

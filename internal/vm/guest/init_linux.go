@@ -12,7 +12,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 )
 
 const warmUp = 64

@@ -20,7 +20,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
@@ -53,6 +53,8 @@ type Config struct {
 	Pack    debian.Pack
 	// Digests, if set, is given the digest of each part before the host boots.
 	Digests func(map[string]string)
+	// Profiler, if set, is attached to an emulator that can have one.
+	Profiler *profiler.Profiler
 	// Refresh fetches Debian's packages again.
 	Refresh bool
 	// Scratch is a folder for the host's initramfs.
@@ -173,7 +175,7 @@ func (c *Config) archive(arch machine.Arch) debian.Archive {
 
 func (c *Config) supervise(ctx context.Context, command launch) error {
 	in := newReceiver(c.Stdout, c.Stderr, c.Console)
-	in.profiler = profile.From(ctx)
+	in.profiler = c.Profiler
 	command.Line = in.line
 	vm, err := vmm.Start(command.Command)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/vm/boot"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -46,7 +45,7 @@ func newCollector(s *stage.Stage, boots []int) *collector {
 }
 
 // take adds an event from a host, which has a profiler of its own.
-func (c *collector) take(e event, host *stage.Stage, profiler *profile.Profiler) {
+func (c *collector) take(e event, host *stage.Stage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.result.Workload(e.Workload)
@@ -62,7 +61,7 @@ func (c *collector) take(e event, host *stage.Stage, profiler *profile.Profiler)
 		w.Error = e.Error.Text
 		c.failures = append(c.failures, fmt.Errorf("workload %s, boot %d: %w", w.Name, len(w.Boots)+1, e.Error))
 	case e.Boot != nil:
-		e.Boot.Profile = c.takeProfile(profiler)
+		e.Boot.Profile = c.takeProfile(host.Profiler)
 		c.add(w, e)
 	default:
 		c.begun[w.Name]++

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -55,10 +55,13 @@ func runShares(ctx context.Context, s *stage.Stage, shares [][]int, c *collector
 	group, ctx := errgroup.WithContext(ctx)
 	for i, host := range hosts {
 		group.Go(func() error {
-			var profiler profile.Profiler
-			defer profiler.Close()
+			host.Profiler = &profiler.Profiler{Coverage: s.Coverage}
+			defer func() {
+				host.Profiler.Close()
+				host.Profiler = nil
+			}()
 			j := job{Specs: s.Specs, Boots: shares[i], QEMU: s.QEMUToAsk(), Console: s.Options.Console != nil}
-			return task.Run(profiler.In(ctx), host, j, func(e event) { c.take(e, host, &profiler) })
+			return task.Run(ctx, host, j, func(e event) { c.take(e, host) })
 		})
 	}
 	return group.Wait()

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/vm/profile"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // takeProfile returns the profile of the boot that has just ended, if there is one.
 // The lab cannot have gone on to the next, since it waits for each event to be taken.
-func (c *collector) takeProfile(from *profile.Profiler) *result.Profile {
+func (c *collector) takeProfile(from *profiler.Profiler) *result.Profile {
 	p, lack := from.Take()
 	if lack != nil && !c.unprofiled {
 		c.unprofiled = true

@@ -21,6 +21,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -40,6 +41,10 @@ type Stage struct {
 	Progress  *progress.Line
 	// Failed is set once work on the stage has failed.
 	Failed bool
+	// Coverage, if set, collects what its labs run, and they make no profiles.
+	Coverage *profiler.Coverage
+	// Profiler, if set, is attached to its lab.
+	Profiler *profiler.Profiler
 
 	parts       source
 	scratch     *workdir.Scratch

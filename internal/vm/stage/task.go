@@ -95,7 +95,7 @@ func (s *Stage) labConfig() lab.Config {
 	config := lab.Config{
 		Lab: s.Machine, Kernel: s.parts.kernel, Append: o.Append, ModuleParams: o.ModuleParams, Wall: !s.Counted, Setup: o.Setup, QEMU: o.QEMU,
 		Release: o.LabRelease, Pack: s.parts.archive.Pack, Digests: func(digests map[string]string) { s.parts.digests = digests },
-		Refresh: o.Refresh, Scratch: cmp.Or(s.labDir, s.scratch.Dir), Program: s.program,
+		Refresh: o.Refresh, Scratch: cmp.Or(s.labDir, s.scratch.Dir), Program: s.program, Profiler: s.Profiler,
 		Stderr: s.Progress.Under("lab"), Console: o.Console, Note: s.Progress.Note, Silence: 20 * time.Minute,
 	}
 	for _, spec := range s.Specs {

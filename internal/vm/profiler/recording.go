@@ -1,7 +1,7 @@
-package profile
+package profiler
 
 import (
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // recording is what ran between a Start and a Stop mark.

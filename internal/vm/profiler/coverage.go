@@ -1,13 +1,12 @@
-package profile
+package profiler
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"sync"
 
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // Coverage collects which of KVM's functions run in the labs of one run. Those labs
@@ -23,13 +22,6 @@ type Covered struct {
 	Name, Object string
 	// Handler is true if KVM hands some kind of exit to it.
 	Handler, Ran bool
-}
-
-type coverageKey struct{}
-
-// In returns a context under which each [Profiler] works for the coverage.
-func (c *Coverage) In(ctx context.Context) context.Context {
-	return context.WithValue(ctx, coverageKey{}, c)
 }
 
 // Functions returns all of KVM's functions in the order of their names.

@@ -1,4 +1,4 @@
-package profile
+package profiler
 
 import (
 	"encoding/json"
@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/vm/profile/mark"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // A lab whose emulator has the plug-in holds its orders in a file: whether to send the

@@ -1,4 +1,4 @@
-package profile
+package profiler
 
 import (
 	"bytes"
@@ -14,8 +14,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/plugin"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 	"github.com/kvmbench/kvmbench/result"
 )
 

@@ -1,6 +1,6 @@
 // Package cause works out, from two profiles of a workload, in which functions and
 // source lines its operation changed.
-package cause
+package profile
 
 import (
 	"cmp"

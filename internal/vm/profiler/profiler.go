@@ -1,11 +1,11 @@
-// Package profile counts every instruction of a lab's timed operations, from
+// Package profiler counts every instruction of a lab's timed operations, from
 // outside the emulator and at no cost to what runs in it.
 //
 // The emulator's plug-in streams the blocks that run between two marks. A
 // [Recorder] in the lab sets those marks, and sends notes over the console that
 // say what code lies where. A [Profiler] outside follows the stream with the
 // notes' help, and makes a [result.Profile] of each recording.
-package profile
+package profiler
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/plugin"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -31,10 +31,11 @@ const patience = 2 * time.Minute
 // Profiler profiles one run of a lab. The zero value is ready for Attach, and
 // without that gives no profiles.
 type Profiler struct {
+	// Coverage, if set, is what it works for.
+	Coverage *Coverage
+
 	host   *host
 	stream *os.File
-	// coverage, if set, is what it works for.
-	coverage *Coverage
 	// spaces gives the stream's reader the code of each recording, and finished
 	// gets the recordings back. closed ends the reader's wait for a space.
 	spaces   chan *space
@@ -49,23 +50,9 @@ type Profiler struct {
 	lack    error
 }
 
-type contextKey struct{}
-
-// In returns a context under which a lab attaches the profiler to its emulator.
-func (p *Profiler) In(ctx context.Context) context.Context {
-	return context.WithValue(ctx, contextKey{}, p)
-}
-
-// From returns the context's profiler, or nil.
-func From(ctx context.Context) *Profiler {
-	p, _ := ctx.Value(contextKey{}).(*Profiler)
-	return p
-}
-
 // Attach returns the arguments that make QEMU, started by the given command, load
 // the plug-in, and tells the lab so in its files. If that is not possible it returns none, and Take says why.
 func (p *Profiler) Attach(ctx context.Context, qemu []string, lab Lab) []string {
-	p.coverage, _ = ctx.Value(coverageKey{}).(*Coverage)
 	args, err := p.attach(ctx, qemu, lab)
 	p.fail(err)
 	return args
@@ -78,7 +65,7 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 	}
 	fifo := filepath.Join(lab.Scratch, "plugin.fifo")
 	stop := set.Marks[instruction.Stop]
-	if p.coverage != nil {
+	if p.Coverage != nil {
 		stop = "" // It matches no instruction, so no guest can end the recording.
 	}
 	args, err := plugin.Install(ctx, qemu, set.Marks[instruction.Start], stop, lab.Scratch, fifo)
@@ -95,10 +82,10 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 		return nil, err
 	}
 	p.host, p.stream = newHost(ctx, lab, set), stream
-	lab.Files.AddData(ordersPath, fmt.Appendf(nil, ordersFormat, p.host.kallsyms == "", p.coverage != nil))
+	lab.Files.AddData(ordersPath, fmt.Appendf(nil, ordersFormat, p.host.kallsyms == "", p.Coverage != nil))
 	p.spaces, p.finished, p.closed = make(chan *space, 16), make(chan *recording, 1), make(chan struct{})
 	go func() {
-		err := plugin.Read(stream, &follower{set: set, next: p.nextSpace, done: p.finish, coverage: p.coverage})
+		err := plugin.Read(stream, &follower{set: set, next: p.nextSpace, done: p.finish, coverage: p.Coverage})
 		if !errors.Is(err, os.ErrClosed) {
 			p.fail(err)
 			_, _ = io.Copy(io.Discard, stream) // The emulator must never wait.
@@ -148,8 +135,8 @@ func (p *Profiler) Write(data []byte) (int, error) {
 	case err != nil:
 	case n.Host != nil:
 		p.fail(p.host.learn(n.Host))
-		if p.coverage != nil {
-			p.coverage.list(p.host)
+		if p.Coverage != nil {
+			p.Coverage.list(p.host)
 		}
 	case n.Programs != nil:
 		p.latest = &space{host: p.host, programs: n.Programs}
@@ -186,8 +173,8 @@ func (p *Profiler) fail(err error) {
 	if p.lack == nil {
 		p.lack = err
 	}
-	if p.coverage != nil {
-		p.coverage.fail(err)
+	if p.Coverage != nil {
+		p.Coverage.fail(err)
 	}
 }
 

@@ -1,10 +1,10 @@
-package profile
+package profiler
 
 import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // frame is a function on one call path. The root has no function.

@@ -1,4 +1,4 @@
-package profile
+package profiler
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // Lab is what the profiler needs to know of a lab.

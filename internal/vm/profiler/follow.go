@@ -1,11 +1,11 @@
-package profile
+package profiler
 
 import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/plugin"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
 // block is a block of the stream, decoded.

@@ -1,4 +1,4 @@
-package profile
+package profiler
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profile/symbols"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 	"github.com/kvmbench/kvmbench/result"
 )
 

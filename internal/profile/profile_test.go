@@ -1,4 +1,4 @@
-package cause_test
+package profile_test
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/judge/cause"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -19,9 +19,9 @@ func TestCause(t *testing.T) {
 	RunSpecs(t, "cause")
 }
 
-func side(frames ...string) cause.Side { return cause.Side{Profile: resulttest.Profile(frames...)} }
+func side(frames ...string) profile.Side { return profile.Side{Profile: resulttest.Profile(frames...)} }
 
-func withLines(s cause.Side, lines ...string) cause.Side {
+func withLines(s profile.Side, lines ...string) profile.Side {
 	s.Files, s.Lines = []string{"/src/kvm/x86.c", "/src/asm/msr.h"}, make([]result.Line, len(lines))
 	for i, text := range lines {
 		Expect(s.Lines[i].UnmarshalText([]byte(text))).To(Succeed())
@@ -29,7 +29,7 @@ func withLines(s cause.Side, lines ...string) cause.Side {
 	return s
 }
 
-func names(functions []*cause.Function) (all []string) {
+func names(functions []*profile.Function) (all []string) {
 	for _, f := range functions {
 		all = append(all, f.Name)
 	}
@@ -49,7 +49,7 @@ var _ = Describe("the main functions", func() {
 				whole += next - base
 			}
 			sum := 0.0
-			for _, f := range cause.Between("w", side(sides[0]...), side(sides[1]...)).Main() {
+			for _, f := range profile.Between("w", side(sides[0]...), side(sides[1]...)).Main() {
 				sum += f.Change()
 			}
 			if math.Abs(float64(whole)) > 20 {
@@ -59,18 +59,18 @@ var _ = Describe("the main functions", func() {
 	})
 
 	It("go on past a rise and a fall that cancel", func() {
-		e := cause.Between("w", side("0 0 1 k a", "0 0 1 k b", "0 50 1 k c", "0 9 1 k same"), side("0 100 1 k a", "0 50 1 k b", "0 0 1 k c", "0 9 1 k same"))
+		e := profile.Between("w", side("0 0 1 k a", "0 0 1 k b", "0 50 1 k c", "0 9 1 k same"), side("0 100 1 k a", "0 50 1 k b", "0 0 1 k c", "0 9 1 k same"))
 		Expect(names(e.Main())).To(Equal([]string{"a", "b", "c"}))
 	})
 
 	It("hold work that took the place of waiting, and waiting that grew", func() {
 		base := side("0 100 1 vmlinux poll", "0 900 0 vmlinux [idle]")
-		Expect(names(cause.Between("w", base, side("0 400 1 vmlinux poll", "0 600 0 vmlinux [idle]")).Main())).To(Equal([]string{"poll"}))
-		Expect(names(cause.Between("w", base, side("0 100 1 vmlinux poll", "0 990 0 vmlinux [idle]")).Main())).To(Equal([]string{"[idle]"}))
+		Expect(names(profile.Between("w", base, side("0 400 1 vmlinux poll", "0 600 0 vmlinux [idle]")).Main())).To(Equal([]string{"poll"}))
+		Expect(names(profile.Between("w", base, side("0 100 1 vmlinux poll", "0 990 0 vmlinux [idle]")).Main())).To(Equal([]string{"[idle]"}))
 	})
 
 	It("keep apart two objects' functions of one name, and say under which old function a new one runs", func() {
-		e := cause.Between("w", side("0 5 1 vmlinux memcpy", "0 5 1 libc memcpy"), side("0 5 1 vmlinux memcpy", "1 1 1 vmlinux probe", "2 9 1 vmlinux handler", "0 8 1 libc memcpy"))
+		e := profile.Between("w", side("0 5 1 vmlinux memcpy", "0 5 1 libc memcpy"), side("0 5 1 vmlinux memcpy", "1 1 1 vmlinux probe", "2 9 1 vmlinux handler", "0 8 1 libc memcpy"))
 		Expect(e.Main()).To(HaveExactElements(
 			And(HaveField("Name", "handler"), HaveField("Caller", "probe"), HaveField("Under", "memcpy")), HaveField("Object", "libc"), HaveField("Name", "probe")))
 	})
@@ -78,7 +78,7 @@ var _ = Describe("the main functions", func() {
 
 var _ = Describe("source lines", func() {
 	It("show an added line and what it inlines, and not the lines that it moved", func() {
-		e := cause.Between("w",
+		e := profile.Between("w",
 			withLines(side("0 12 1 vmlinux run"), "0 3 run 0 10", "0 4 run 0 11", "0 5 run 0 12"),
 			withLines(side("0 21 1 vmlinux run"), "0 3 run 0 10", "0 7 run 0 11", "0 2 run 0 11 wrmsrl 1 99", "0 4 run 0 12", "0 5 run 0 13"))
 		Expect(e.Lines()).To(HaveExactElements(
@@ -87,7 +87,7 @@ var _ = Describe("source lines", func() {
 	})
 
 	It("are the same when a function is only inlined", func() {
-		e := cause.Between("w",
+		e := profile.Between("w",
 			withLines(side("0 3 1 vmlinux run", "1 6 1 vmlinux helper"), "0 3 run 0 10", "1 6 helper 0 50"),
 			withLines(side("0 9 1 vmlinux run"), "0 3 run 0 10", "0 6 run 0 10 helper 0 50"))
 		Expect(e.Functions[0].Change()).To(Equal(6.0))
@@ -95,6 +95,6 @@ var _ = Describe("source lines", func() {
 	})
 
 	It("are left out where one side has no debug information", func() {
-		Expect(cause.Between("w", side("0 3 1 vmlinux run"), withLines(side("0 9 1 vmlinux run"), "0 9 run 0 10")).Lines()).To(BeEmpty())
+		Expect(profile.Between("w", side("0 3 1 vmlinux run"), withLines(side("0 9 1 vmlinux run"), "0 9 run 0 10")).Lines()).To(BeEmpty())
 	})
 })

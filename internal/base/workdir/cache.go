@@ -29,24 +29,27 @@ func CacheRoot() (string, error) {
 }
 
 // Cached returns the cache's folder of the given name, and first has fill make
-// it if it is missing, is damaged, or refresh is set. A complete entry is
-// only read, so a read-only cache serves.
+// it if it is missing, is damaged, or refresh is set. The folder stays as it is
+// while this process lives: a refresh that finds it in use makes another beside
+// it. A complete entry is only read, so a read-only cache serves.
 func Cached(ctx context.Context, name string, refresh bool, fill func(dir string) error) (string, error) {
 	root, err := CacheRoot()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(root, name)
-	if !refresh && intact(dir) {
-		return dir, nil
+	e := entry(filepath.Join(root, name))
+	if !refresh {
+		if dir := e.current(); dir != "" {
+			return dir, nil
+		}
 	}
 	unusable := func(err error) error {
 		return fmt.Errorf("cannot fill the cache: %w; free space there or make it writable, or set KVMBENCH_CACHE to another folder", err)
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(string(e)), 0o755); err != nil {
 		return "", unusable(err)
 	}
-	lock, err := os.OpenFile(dir+".lock", os.O_CREATE|os.O_RDWR, 0o644)
+	lock, err := os.OpenFile(string(e)+".lock", os.O_CREATE|os.O_RDWR, 0o644)
 	if err != nil {
 		return "", unusable(err)
 	}
@@ -54,18 +57,19 @@ func Cached(ctx context.Context, name string, refresh bool, fill func(dir string
 	if err := Lock(ctx, lock); err != nil {
 		return "", err
 	}
-	if !refresh && intact(dir) { // Another run filled it while we waited.
-		return dir, nil
+	if !refresh { // Another run may have filled it while we waited.
+		if dir := e.current(); dir != "" {
+			return dir, nil
+		}
 	}
 	// Where locks do not work, another run may be filling the entry now.
 	if lockNow(lock) == nil {
-		stale, _ := filepath.Glob(dir + ".partial*")
-		for _, old := range stale {
-			os.RemoveAll(old)
+		for _, stale := range e.beside(".partial-") {
+			os.RemoveAll(stale)
 		}
 	}
 	exit.AfterTidying()
-	partial := dir + ".partial-" + rand.Text()
+	partial := string(e) + ".partial-" + rand.Text()
 	defer os.RemoveAll(partial)
 	if err := os.Mkdir(partial, 0o755); err != nil {
 		return "", unusable(err)
@@ -75,10 +79,8 @@ func Cached(ctx context.Context, name string, refresh bool, fill func(dir string
 	} else if err != nil {
 		return "", err
 	}
-	if err := seal(partial); err != nil {
-		return "", unusable(err)
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.Rename(partial, dir)); err != nil {
+	dir, err := e.install(partial)
+	if err != nil {
 		return "", unusable(err)
 	}
 	return dir, nil

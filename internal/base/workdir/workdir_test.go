@@ -48,20 +48,33 @@ var _ = Describe("the cache", func() {
 		Expect(os.ReadFile(filepath.Join(dir, "part"))).To(BeEquivalentTo("whole"))
 	})
 
-	DescribeTable("is filled again after damage that keeps the size and the time", func(old bool) {
+	It("is filled again after damage that keeps the size and the time", func() {
 		dir, err := get(false, nil)
 		Expect(err).NotTo(HaveOccurred())
-		if old {
-			Expect(os.RemoveAll(dir + "/.checksums")).To(Succeed())
-			Expect(get(false, errors.New("offline"))).To(Equal(dir))
-		}
-		Expect(os.ReadFile(dir + "/.complete")).To(BeEquivalentTo("1 files, 5 bytes\n"))
 		info, err := os.Stat(dir + "/part")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(errors.Join(os.WriteFile(dir+"/part", []byte("whale"), 0o644), os.Chtimes(dir+"/part", time.Time{}, info.ModTime()))).To(Succeed())
 		Expect(get(false, nil)).To(Equal(dir))
 		Expect(os.ReadFile(dir + "/part")).To(BeEquivalentTo("whole"))
-	}, Entry("in a new entry", false), Entry("in one that was made without checksums", true))
+	})
+
+	It("leaves an entry that is in use as it is, and removes it at a later refresh", func(ctx SpecContext) {
+		refresh := func(text string) string {
+			dir, err := Cached(ctx, "arch/entry", true, func(dir string) error { return os.WriteFile(dir+"/part", []byte(text), 0o644) })
+			Expect(err).NotTo(HaveOccurred())
+			Expect(os.ReadFile(dir + "/part")).To(BeEquivalentTo(text))
+			return dir
+		}
+		first := refresh("one")
+		Expect(refresh("one")).To(Equal(first))
+		second := refresh("two")
+		Expect(os.ReadFile(first + "/part")).To(BeEquivalentTo("one"))
+		Expect(get(false, errors.New("offline"))).To(Equal(second))
+		release(first)
+		release(second)
+		Expect(refresh("three")).To(Equal(first))
+		Expect(second).NotTo(BeADirectory())
+	})
 
 	It("keeps an entry whose refresh fails", func() {
 		Expect(get(false, nil)).Error().NotTo(HaveOccurred())

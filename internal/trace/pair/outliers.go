@@ -57,8 +57,10 @@ func (t *siteTable) slot(r *row, address uint64, kind int) *site {
 func (t *siteTable) makeRoom() {
 	size, kept := max(256, 2*len(t.slots)), t.list()
 	if size > maxSiteSlots {
+		// Dropping only some of a tie would drop them in the table's order, and crowd the rest together.
 		slices.SortFunc(kept, func(a, b site) int { return cmp.Compare(b.count, a.count) })
-		size, kept, t.pruned = maxSiteSlots, kept[:len(kept)/2], true
+		rarer := slices.IndexFunc(kept, func(s site) bool { return s.count == kept[len(kept)/2].count })
+		size, kept, t.pruned = maxSiteSlots, kept[:rarer], true
 	}
 	t.rehash(size, kept)
 }

@@ -375,3 +375,21 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkAddresses shows how the time grows when every exit is at a new guest address.
+func BenchmarkAddresses(b *testing.B) {
+	for _, exits := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(exits), func(b *testing.B) {
+			var text strings.Builder
+			for i := range exits {
+				fmt.Fprintf(&text, "qemu-7 [0] 1.%06d000: kvm_exit: reason CPUID rip %#x info 0 0\nqemu-7 [0] 1.%06[1]d500: kvm_entry: vcpu 0\n", i, 0x1000+16*i)
+			}
+			for b.Loop() {
+				in := input(strings.NewReader(text.String()))
+				if err := Read(in); err != nil || len(in.Engine.Finish().Sites) == 0 {
+					b.Fatal("no addresses were read:", err)
+				}
+			}
+		})
+	}
+}

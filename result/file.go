@@ -39,6 +39,7 @@ type file struct {
 
 // Read reads a result of any format version and checks it. A reason that was
 // stored under a former name, such as PENDING_INTERRUPT, gets today's.
+// Secrets are masked, as by [Result.Write].
 func Read(r io.Reader) (*Result, error) {
 	data, err := plain.ReadAll(r, maxFileSize)
 	if err != nil {
@@ -68,7 +69,36 @@ func Read(r io.Reader) (*Result, error) {
 	for i := range stored.Workloads {
 		stored.Workloads[i].dropStrayCause()
 	}
-	return stored.Result, nil
+	return stored.masked(), nil
+}
+
+// masked returns a copy of r in which no text that came from a user or a host holds a secret.
+func (r *Result) masked() *Result {
+	safe := *r
+	o := &safe.Origin
+	o.Cmdline, o.QEMUArgs, o.Flags = plain.Mask(o.Cmdline), plain.MaskWords(o.QEMUArgs), plain.MaskWords(o.Flags)
+	if o.KernelLog != nil {
+		log := *o.KernelLog
+		log.Faults = maskEach(log.Faults)
+		o.KernelLog = &log
+	}
+	safe.Workloads = slices.Clone(r.Workloads)
+	for i := range safe.Workloads {
+		w := &safe.Workloads[i]
+		w.Error, w.Unsupported, w.Boots = plain.Mask(w.Error), plain.Mask(w.Unsupported), slices.Clone(w.Boots)
+		for j := range w.Boots {
+			w.Boots[j].Warnings = maskEach(w.Boots[j].Warnings)
+		}
+	}
+	return &safe
+}
+
+func maskEach(texts []string) []string {
+	masked := slices.Clone(texts)
+	for i := range masked {
+		masked[i] = plain.Mask(masked[i])
+	}
+	return masked
 }
 
 // dropStrayCause corrects files that took a host's NMI for a guest's page fault.
@@ -93,7 +123,8 @@ func ReadFile(path string) (*Result, error) {
 	return r, nil
 }
 
-// Write writes r as JSON. It refuses a result that [Read] would refuse.
+// Write writes r as JSON, with a mask in place of each password, key or token in its
+// command lines and messages. It refuses a result that [Read] would refuse.
 func (r *Result) Write(w io.Writer) error {
 	if err := r.check(); err != nil {
 		return err
@@ -101,7 +132,7 @@ func (r *Result) Write(w io.Writer) error {
 	encoder := plain.NewEncoder(w)
 	encoder.SetIndent("", " ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(file{formatName, formatVersion, r})
+	return encoder.Encode(file{formatName, formatVersion, r.masked()})
 }
 
 // WriteFile writes r to the named file, which is replaced whole or not at all.

@@ -2,8 +2,10 @@ package result_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -112,3 +114,17 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+var _ = It("masks secrets when it writes a result, and when it reads an old one", func() {
+	r := withRows()
+	r.Origin.Cmdline, r.Origin.QEMUArgs, r.Origin.Flags = "ro password=MARK", []string{"secret,id=s0,data=MARK"}, []string{"--qemu-arg=secret,id=s0,data=MARK"}
+	r.Workloads[0].Error = "to repeat it: qemu -object secret,id=s0,data=MARK -S"
+	stored := written(r)
+	Expect(stored).NotTo(ContainSubstring("MARK"))
+	Expect(r.Origin.QEMUArgs[0]).To(HaveSuffix("MARK"))
+
+	old, err := result.Read(strings.NewReader(regexp.MustCompile(`masked-\w+`).ReplaceAllString(stored, "MARK")))
+	Expect(err).NotTo(HaveOccurred())
+	Expect(fmt.Sprint(*old)).NotTo(ContainSubstring("MARK"))
+	Expect(written(old)).To(Equal(stored))
+})

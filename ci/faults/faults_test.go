@@ -82,6 +82,10 @@ var _ = Describe("a fault of the lab", func() {
 	)
 
 	DescribeTable("keeps the finished boots, and leaves no emulator", func(emulator bool, signal syscall.Signal, status int, message, suffix string) {
+		if signal == syscall.SIGINT {
+			Expect(os.WriteFile(output, []byte("an earlier result"), 0o644)).To(Succeed())
+			defer func() { Expect(os.ReadFile(output)).To(BeEquivalentTo("an earlier result")) }()
+		}
 		run := launch("--boots=1000")
 		// Each lab begins a boot at once. The next follows one that has finished.
 		Eventually(run.Err, kt.Patience).Should(gbytes.Say(fmt.Sprintf("boot %d of", min(runtime.GOMAXPROCS(0), 8)+1)))
@@ -105,7 +109,7 @@ var _ = Describe("a fault of the lab", func() {
 	},
 		Entry("the emulator killed", true, syscall.SIGKILL, 2, "emulator ended early", ""),
 		Entry("the emulator stopped", true, syscall.SIGSTOP, 2, "stopped by a signal", ""),
-		Entry("SIGINT", false, syscall.SIGINT, 2, "interrupted", ""),
+		Entry("SIGINT, with a result in the way", false, syscall.SIGINT, 2, "interrupted", ".partial"),
 		Entry("SIGKILL", false, syscall.SIGKILL, 137, "", ".partial"),
 	)
 })

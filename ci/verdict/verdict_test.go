@@ -32,7 +32,7 @@ var _ = Describe("a verdict on real guests", Ordered, ContinueOnFailure, func() 
 	})
 
 	It("confirms a true regression", func() {
-		check := kt.Kvmbench("baseline", "check", "--store", store, "--confirm", slowFile)
+		check := kt.Kvmbench("baseline", "check", "--store", store, "--confirm", "--setup", script, slowFile)
 		Expect(check).To(gexec.Exit(1))
 		Expect(check.Out).To(gbytes.Say("cpuid was measured again"))
 	})

@@ -50,7 +50,7 @@ func Main() int {
 		return closedPipe
 	}
 	message := strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
-	fmt.Fprintln(os.Stderr, "kvmbench:", plain.Lines(message))
+	fmt.Fprintln(os.Stderr, "kvmbench:", plain.Lines(plain.Mask(message)))
 	return int(exit.Error)
 }
 

@@ -50,6 +50,21 @@ var _ = Describe("the process", func() {
 		Entry(nil, "compare a.json pipe", syscall.SIGINT), Entry(nil, "baseline save pipe", syscall.SIGTERM),
 		Entry(nil, "qualify pipe", syscall.SIGHUP), Entry(nil, "run --workload-file pipe", syscall.SIGTERM))
 
+	It("takes a pipe for report's input, however late, and refuses an empty one", func() {
+		writeNight("kvmbench-record.json", 0)
+		reader, writer, err := os.Pipe()
+		Expect(err).NotTo(HaveOccurred())
+		defer reader.Close()
+		cmd := program("report")
+		cmd.Stdin = reader
+		session, err := gexec.Start(cmd, nil, nil)
+		Expect(err).NotTo(HaveOccurred())
+		Consistently(session, 2500*time.Millisecond).ShouldNot(gexec.Exit())
+		Expect(writer.Close()).To(Succeed())
+		Eventually(session, 30*time.Second).Should(gexec.Exit(2))
+		Expect(session.Err).To(gbytes.Say("standard input is empty"))
+	})
+
 	DescribeTable("fails when its output cannot be written", func(line string) {
 		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 		Expect(err).NotTo(HaveOccurred())

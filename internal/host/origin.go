@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/version"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -62,7 +63,7 @@ func (h Host) Origin() result.Origin {
 	o := result.Origin{
 		Tool: version.String(), Host: h.Read("proc/sys/kernel/hostname"), Arch: runtime.GOARCH,
 		CPU: cmp.Or(info["model name"], info["cpu"]), Chip: h.chip(info), CPUs: runtime.NumCPU(), Microcode: info["microcode"],
-		Kernel: h.Read("proc/sys/kernel/osrelease"), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: h.Read("proc/cmdline"),
+		Kernel: h.Read("proc/sys/kernel/osrelease"), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: plain.Mask(h.Read("proc/cmdline")),
 		KVMParams: map[string]string{}, Mitigations: map[string]string{}, Nested: h.nested(info), Clock: result.ClockWall,
 	}
 	if info["CPU part"] != "" { // arm64 has numbers and no name.

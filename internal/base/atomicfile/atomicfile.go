@@ -3,12 +3,14 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -33,7 +35,8 @@ func WriteBytes(path string, data []byte) error {
 }
 
 // Check reports whether Write could create path without replacing one of the
-// inputs, so that a command can refuse before it does long work. An empty path,
+// inputs, so that a command can refuse before it does long work. An input that is
+// a folder stands for what it holds, and "-" for standard input. An empty path,
 // which stands for standard output, passes.
 func Check(path string, inputs ...string) error {
 	info, err := os.Stat(path)
@@ -46,16 +49,51 @@ func Check(path string, inputs ...string) error {
 	case !info.Mode().IsRegular():
 		return nil
 	}
-	for _, input := range inputs {
-		if source, err := os.Stat(input); err == nil && os.SameFile(source, info) {
-			return fmt.Errorf("%s is also an input, and would be lost; choose another path", path)
-		}
+	if info != nil && slices.ContainsFunc(inputs, func(input string) bool { return holds(input, info, folderDepth) }) {
+		return fmt.Errorf("%s is also an input, and would be lost; choose another path", path)
 	}
 	pending, err := Create(path, renameio.WithExistingPermissions())
 	if err != nil {
 		return Explain(path, err)
 	}
 	return pending.Cleanup()
+}
+
+// folderDepth reaches the files of a recording that is a folder, in a folder of recordings.
+const folderDepth = 2
+
+func holds(input string, file fs.FileInfo, depth int) bool {
+	if input == "-" {
+		input = os.Stdin.Name()
+	}
+	info, err := os.Stat(input)
+	if err != nil || !info.IsDir() || depth == 0 {
+		return err == nil && os.SameFile(info, file)
+	}
+	entries, _ := os.ReadDir(input) // What cannot be listed is not read either.
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return holds(filepath.Join(input, entry.Name()), file, depth-1) })
+}
+
+// Same reports whether two paths lead to one file, which need not exist yet.
+func Same(a, b string) bool {
+	place := func(path string) string {
+		path, _ = filepath.Abs(path) // Without a current folder nothing can be written.
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+		return filepath.Join(cmp.Or(dir, filepath.Dir(path)), filepath.Base(path))
+	}
+	return a != "" && b != "" && place(a) == place(b)
+}
+
+// KeepOld renames the file at path, if there is one, to PATH.old.
+func KeepOld(path string) error {
+	info, _ := os.Lstat(path)
+	if IsStdout(path) || info == nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	return os.Rename(path, path+".old")
 }
 
 // IsStdout reports whether a path stands for standard output.

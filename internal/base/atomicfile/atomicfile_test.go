@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/google/renameio/v2"
@@ -54,4 +55,11 @@ var _ = Describe("a file that exists", func() {
 		Expect(Check("other", "old")).To(Succeed())
 		Expect(Check("absent/file")).To(MatchError(ContainSubstring("its folder does not exist")))
 	})
+})
+
+var _ = It("keeps an old file under a second name", func() {
+	path := filepath.Join(GinkgoT().TempDir(), "r.json")
+	Expect(KeepOld(path)).To(Succeed())
+	Expect(errors.Join(WriteBytes(path, []byte("old")), KeepOld(path), WriteBytes(path, []byte("new")))).To(Succeed())
+	Expect(os.ReadFile(path + ".old")).To(BeEquivalentTo("old"))
 })

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 // Kind is a kind of failure. Package harness documents each.
@@ -39,12 +41,12 @@ type Error struct {
 	cause error
 }
 
-// Portable returns err in a form that can be written as JSON, or nil for nil.
+// Portable returns err in a form that can be written as JSON, with its secrets masked, or nil for nil.
 func Portable(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	e := &Error{Text: err.Error(), cause: err}
+	e := &Error{Text: plain.Mask(err.Error()), cause: err}
 	var inner *Error
 	if errors.As(err, &inner) {
 		e.Kinds = slices.Clone(inner.Kinds)

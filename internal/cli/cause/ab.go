@@ -46,7 +46,7 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 			if err := cmp.Or(err, settle.CheckBudget(budget)); err != nil {
 				return err
 			}
-			pair, err := flags.place(cmd)
+			pair, err := flags.place(cmd, policy)
 			if err != nil {
 				return err
 			}
@@ -57,11 +57,14 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 			}
 			e := ab.Experiment{Pair: pair, Options: options, Budget: budget, Measure: measure.On}
 			c, err := e.Do(cmd.Context())
+			if err != nil {
+				paths = [2]string(measure.ShortPaths(paths[:]...))
+			}
 			err = errors.Join(err, e.Save(paths))
 			if c == nil {
 				return err
 			}
-			report := output.Report{Comparison: c, BaseName: paths[0], NewName: paths[1], All: flags.all}
+			report := output.Report{Comparison: c, BaseName: paths[0], NewName: paths[1], All: flags.all, Own: true}
 			err = errors.Join(err, flags.print(cmd, func(w io.Writer) error { return write(w, report) }))
 			if err != nil {
 				return err

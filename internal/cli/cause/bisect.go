@@ -34,7 +34,7 @@ func bisectCommand() *cobra.Command {
 		Short: "Find the first bad commit, kernel or QEMU",
 		Long: `Find the first version that is nearer to a bad result than to a good one, measuring
 only the workloads that regressed. Flags of "kvmbench run" go on top of those that
-the bad result was measured with.
+the bad result was measured with. No program, script, path or secret is taken from it.
 
 With no VERSION it is the command for "git bisect run": it runs --build, measures
 the --kernel, --qemu, --guest-kernel or --setup that the tree makes, and exits with
@@ -97,7 +97,7 @@ func stopGit(cmd *cobra.Command, err error) error {
 }
 
 // open checks the flags. With --good and --bad it aims the session.
-func (b *bisectFlags) open(cmd *cobra.Command) (s *bisect.Session, err error) {
+func (b *bisectFlags) open(cmd *cobra.Command, listed ...string) (s *bisect.Session, err error) {
 	if !(b.cut > 0 && b.cut < 1) {
 		return nil, errors.New("--cut must be between 0 and 1, such as 0.25")
 	}
@@ -113,7 +113,7 @@ func (b *bisectFlags) open(cmd *cobra.Command) (s *bisect.Session, err error) {
 	case b.good == "" || b.bad == "":
 		return nil, errors.New("give both --good and --bad")
 	}
-	return s, s.AimAtFiles(b.good, b.bad, b.judging, b.cut)
+	return s, s.AimAtFiles(b.good, b.bad, b.judging, b.cut, listed...)
 }
 
 func (b *bisectFlags) step(cmd *cobra.Command) error {
@@ -149,7 +149,7 @@ func (b *bisectFlags) list(cmd *cobra.Command, versions []string) error {
 	case slices.Contains(versions, ""):
 		return errors.New("a version is empty; check the list")
 	}
-	s, err := b.open(cmd)
+	s, err := b.open(cmd, subject.Flag)
 	l := bisect.List{Session: s, Subject: subject, Versions: versions, Out: cmd.OutOrStdout()}
 	if err == nil {
 		err = l.Prepare(cmd.Context())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -41,12 +42,9 @@ func (p *pairFlags) register(cmd *cobra.Command, formats []string) {
 }
 
 // place returns the two configurations, ready to measure. Close them.
-func (p *pairFlags) place(cmd *cobra.Command) (*ab.Pair, error) {
+func (p *pairFlags) place(cmd *cobra.Command, inputs ...string) (*ab.Pair, error) {
 	if !cmd.Flags().Changed("base") && !cmd.Flags().Changed("new") {
 		return nil, errors.New("say how the sides differ, as in --new='--kernel ~/linux'; --new='' measures one configuration twice")
-	}
-	if err := atomicfile.Check(p.file, p.both.Files()...); err != nil {
-		return nil, err
 	}
 	var sides [2]config.Options
 	for i, text := range p.own {
@@ -55,6 +53,9 @@ func (p *pairFlags) place(cmd *cobra.Command) (*ab.Pair, error) {
 			return nil, fmt.Errorf("--%s: %w", ab.Names[i], err)
 		}
 		sides[i] = p.both.With(own)
+	}
+	if err := atomicfile.Check(p.file, slices.Concat(inputs, sides[0].Inputs(), sides[1].Inputs())...); err != nil {
+		return nil, err
 	}
 	return ab.Place(cmd.Context(), sides[0], sides[1], progress.New(cmd.ErrOrStderr()))
 }

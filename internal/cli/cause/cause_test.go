@@ -24,9 +24,12 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
 		env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
-		for name, cost := range map[string]float64{"good.json": 4000, "bad.json": 4300} {
+		for name, cost := range map[string]float64{"good.json": 4000, "bad.json": 4300, "mailed.json": 4300} {
 			r := resulttest.Result(result.ClockInstructions, resulttest.Loop("cpuid", 1, cost, resulttest.Noise(0, 0)))
 			r.Origin.Flags = []string{"--lab=amd64"}
+			if name == "mailed.json" {
+				r.Origin.Flags = []string{"--lab=amd64", "--qemu=./stub.sh"}
+			}
 			if err := r.WriteFile(filepath.Join(env.WorkDir, name)); err != nil {
 				return err
 			}

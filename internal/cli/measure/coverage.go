@@ -10,6 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/study/coverage"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
+	"github.com/kvmbench/kvmbench/internal/vm/measure"
 )
 
 func coverageCommand() *cobra.Command {
@@ -27,7 +28,7 @@ not. The workloads and flags are those of "kvmbench run".`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Workloads, options.Progress = config.Words(cmd.Flags()), cmd.ErrOrStderr()
 			write, err := coverage.Formats.Lookup(format)
-			if err = errors.Join(err, atomicfile.Check(output, options.Files()...)); err != nil {
+			if err = errors.Join(err, atomicfile.Check(output, options.Inputs()...)); err != nil {
 				return err
 			}
 			report, err := coverage.Run(cmd.Context(), options)
@@ -36,6 +37,10 @@ not. The workloads and flags are those of "kvmbench run".`,
 			}
 			if output == "" {
 				return errors.Join(err, write(report, cmd.OutOrStdout(), all))
+			}
+			if err != nil {
+				output = measure.ShortPaths(output)[0]
+				err = fmt.Errorf("%w\nwhat ran before that is in %s", err, output)
 			}
 			return errors.Join(err, atomicfile.Write(output, func(w io.Writer) error { return write(report, w, all) }))
 		},

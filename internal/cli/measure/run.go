@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/report"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
@@ -48,15 +49,19 @@ an emulated Linux host with real KVM, whose clock counts instructions.`,
 			if output == "" {
 				return errors.New("-o needs the name of a file")
 			}
-			inputs := append(options.Files(), program...)
+			inputs := append(options.Inputs(), config.PlainFiles(program)...)
 			if err := cmp.Or(atomicfile.Check(output, inputs...), atomicfile.Check(consoleLog, inputs...)); err != nil {
 				return err
 			}
+			if atomicfile.Same(output, consoleLog) {
+				return errors.New("--console-log and -o name the same file; give each its own")
+			}
 			if consoleLog != "" {
-				log, err := os.Create(consoleLog)
+				file, err := os.Create(consoleLog)
 				if err != nil {
 					return fmt.Errorf("--console-log: %w", err)
 				}
+				log := plain.MaskLines(file)
 				defer log.Close()
 				options.Console = log
 			}

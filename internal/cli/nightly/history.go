@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,6 +107,11 @@ func (h *historyFlags) prepare(args []string) ([]history.Source, error) {
 	var cells []string
 	for _, source := range sources {
 		inputs, cells = append(inputs, source.Files...), append(cells, source.Cell)
+		if source.Cell != "" { // A night also keeps its state beside each result and two folders up.
+			for _, stored := range source.Files {
+				inputs = append(inputs, filepath.Join(stored, "../cell.json"), filepath.Join(stored, "../../../run.json"))
+			}
+		}
 	}
 	for _, cell := range h.cells {
 		if !slices.Contains(cells, cell) {

@@ -1,9 +1,9 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,10 +55,8 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 		return errors.New("name the traces to import, as in: kvmbench import perf.data.guest -o result.json")
 	case strings.TrimSpace(i.Workload) == "":
 		return errors.New("--workload needs a name")
-	case i.output != "-" && slices.ContainsFunc(paths, func(path string) bool { return file.Same(path, i.output) }):
-		return fmt.Errorf("-o would replace the trace %s; choose another file", i.output)
 	}
-	if err := atomicfile.Check(i.output); err != nil {
+	if err := atomicfile.Check(i.output, append(paths, i.Formats)...); err != nil {
 		return err
 	}
 	line := progress.New(cmd.ErrOrStderr())
@@ -67,7 +65,7 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 	i.Read = func(path string, boot result.Boot) { warn(line, path+": ", boot) }
 	imported, err := i.Run(cmd.Context(), paths)
 	if err == nil {
-		err = runs.Fits(imported)
+		err = cmp.Or(cmd.Context().Err(), runs.Fits(imported)) // Ctrl-C also ends the writer of a pipe, which looks like the trace's end.
 	}
 	if err != nil {
 		return err

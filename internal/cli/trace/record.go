@@ -40,7 +40,8 @@ took, by reason, VM and vCPU. The file does not grow with time.
 
 It traces the whole host unless given -p, -t, -u, --vm or a command. It ends on
 Ctrl-C or SIGTERM, after --duration, or when the command or the traced processes end.
-With -a, -C, -p, -t, -u or --vm, a command only sets how long it runs.`,
+With -a, -C, -p, -t, -u or --vm, a command only sets how long it runs.
+The file that it replaces is kept as FILE.old.`,
 		Example: `  sudo kvmbench record -a --duration 10s
   sudo kvmbench record -p "$(pidof -s qemu-system-x86_64)" --raw perf.data.guest
   sudo kvmbench record --sched --vm db1 --duration 10s
@@ -78,7 +79,7 @@ func (r *recorder) parse(cmd *cobra.Command) error {
 		return errors.New("-a traces every VM, and -p, -t, -u and --vm only some; give one or the other")
 	case r.Raw == "-":
 		return errors.New("--raw needs a file, since a perf.data's header is written last")
-	case r.Raw != "" && file.Same(r.Raw, r.output):
+	case r.Raw != "" && atomicfile.Same(r.Raw, r.output):
 		return errors.New("--raw and -o name the same file; give each its own")
 	case strings.TrimSpace(r.workload) == "":
 		return errors.New("--workload needs a name")
@@ -149,7 +150,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) error {
 	recorded.Workloads[0].Name = r.workload
 	boot := recorded.Workloads[0].Boots[0]
 	warn(warnings, "", boot)
-	if err := errors.Join(err, write(cmd, recorded, r.output)); err != nil {
+	if err := errors.Join(err, atomicfile.KeepOld(r.output), write(cmd, recorded, r.output)); err != nil {
 		return err
 	}
 	if figure.Exits(boot) == 0 {

@@ -17,6 +17,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge/runs"
 	"github.com/kvmbench/kvmbench/internal/study/confirm"
 	"github.com/kvmbench/kvmbench/internal/study/settle"
+	"github.com/kvmbench/kvmbench/internal/vm/config"
 )
 
 // check is the flags of "baseline check".
@@ -26,6 +27,7 @@ type check struct {
 	name, keep      string
 	advise, confirm bool
 	budget          int
+	given           config.Options
 }
 
 func checkCommand(store *baselines.Store) *cobra.Command {
@@ -39,7 +41,10 @@ Exit status: 0 pass, 1 regression, 2 error, incomparable or no baseline, 3 incon
 
 --advise is for a fresh clone. A shipped baseline then gates only when the kernel,
 QEMU and emulator are the builds that it was measured with, and having no baseline
-for this kind of host is not an error. It changes nothing for your own baselines.`,
+for this kind of host is not an error. It changes nothing for your own baselines.
+
+--confirm takes no program, script, path or secret from the result. Where the result
+was measured with one, give its flag again.`,
 		Example: `  kvmbench baseline check result.json
   kvmbench baseline check result.json --name stable --confirm --format junit -o verdict.xml`,
 		Args: wantArgs(1, 1, "one result"),
@@ -51,6 +56,7 @@ for this kind of host is not an error. It changes nothing for your own baselines
 	cmd.Flags().BoolVar(&c.confirm, "confirm", false, "with the result's own flags, measure again what regressed, and add boots of what is unsettled")
 	cmd.Flags().IntVar(&c.budget, "max-boots", 0, "with --confirm, "+settle.BudgetUsage)
 	cmd.Flags().StringVar(&c.keep, "keep", "", "with --confirm, write the result with the further measurements to `FILE`")
+	config.RegisterGiven(cmd.Flags(), &c.given, "with --confirm, ")
 	return cmd
 }
 
@@ -60,6 +66,12 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 	}
 	if c.budget != 0 && !c.confirm {
 		return errors.New("--max-boots limits what --confirm measures; give both")
+	}
+	if flags := c.given.Args(); len(flags) > 0 && !c.confirm {
+		return errors.New(strings.Split(flags[0], "=")[0] + " is for what --confirm measures; give both")
+	}
+	if atomicfile.Same(c.keep, c.file) {
+		return errors.New("--keep and -o name the same file; give each its own")
 	}
 	if err := settle.CheckBudget(c.budget); err != nil {
 		return err
@@ -80,7 +92,8 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.prepare(path, base.Path, c.keep), atomicfile.Check(c.keep, path, base.Path, c.policy)); err != nil {
+	inputs := append(c.given.Inputs(), path, base.Path, c.policy)
+	if err := cmp.Or(c.prepare(inputs...), atomicfile.Check(c.keep, inputs...)); err != nil {
 		return err
 	}
 	comparison, err := compare.Results(base.Result, next, c.options)
@@ -96,7 +109,7 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if c.confirm && !advice {
-		comparison, err = confirm.Run(cmd.Context(), comparison, c.options, c.budget, progress.New(cmd.ErrOrStderr()))
+		comparison, err = confirm.Run(cmd.Context(), comparison, c.options, c.given, c.budget, progress.New(cmd.ErrOrStderr()))
 		if err == nil && c.keep != "" && comparison.New != next {
 			err = comparison.New.WriteFile(c.keep)
 		}

@@ -34,7 +34,7 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
   kvmbench compare old.json new.json --policy policy.yaml --format html -o verdict.html`,
 		Args: inputs.parse,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.prepare(args...); err != nil {
+			if err := flags.prepare(append(args, inputs.formats)...); err != nil {
 				return err
 			}
 			base, next, err := inputs.read(cmd)

@@ -78,6 +78,9 @@ var _ = Describe("compare", func() {
 		expect("compare a.json b.json --allow kernel", 2, "choose among arch")
 		expect("compare a.json b.json --workload cpiud", 2, "they have cpuid")
 		expect("compare a.json b.json -o b.json", 2, "would be lost")
+		Expect(errors.Join(os.Mkdir("side", 0o755), os.Rename("b.json", "side/7.json"), os.Symlink("../slow.json", "side/8.json"))).To(Succeed())
+		expect("compare a.json side -o side/7.json", 2, "would be lost")
+		expect("compare a.json side -o slow.json", 2, "would be lost")
 	})
 })
 
@@ -140,6 +143,21 @@ var _ = Describe("check --confirm", func() {
 		write("elsewhere.json", elsewhere)
 		expect("baseline save a.json", 0)
 		expect("baseline check --confirm elsewhere.json", 1, "so it stands", "another.invalid")
+	})
+	DescribeTable("runs nothing that only the result names, and prints the flags to give", func(flags ...string) {
+		Expect(os.WriteFile("stub.sh", []byte("#!/bin/sh\ntouch ran\n"), 0o755)).To(Succeed())
+		mailed := night(3, 10, 4400)
+		mailed.Origin.Flags = flags
+		write("mailed.json", mailed)
+		expect("baseline save a.json", 0)
+		expect("baseline check --confirm mailed.json", 2, "add them to the command", strings.Split(flags[len(flags)-1], "=")[0]+"=")
+		Expect("ran").NotTo(BeAnExistingFile())
+	},
+		Entry(nil, "--native", "--qemu=./stub.sh"), Entry(nil, "--setup=stub.sh"), Entry(nil, "--kernel=stub.sh"), Entry(nil, "--guest-kernel=/tmp/k"),
+		Entry(nil, "--lab-pack=stub.sh"), Entry(nil, "--workload-file=w.yaml"), Entry(nil, "--append=password=x"),
+		Entry(nil, "--qemu-arg=-netdev", "--qemu-arg=tap,script=./stub.sh"), Entry(nil, "--qemu-arg=-cpu", "--qemu-arg=host", "--qemu-arg=-m"))
+	It("keeps its two outputs apart", func() {
+		expect("baseline check --confirm b.json --keep x -o ./x", 2, "the same file")
 	})
 })
 

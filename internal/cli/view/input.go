@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,38 +29,20 @@ func chooseInput(cmd *cobra.Command, args []string, flag string) (string, io.Rea
 		return "", nil, errors.New(`report reads one file; join traces with "kvmbench import", or set two side by side with "kvmbench compare"`)
 	}
 
-	defaults := slices.DeleteFunc([]string{file.DefaultOutput, perfOutput}, func(name string) bool {
-		_, err := os.Stat(name)
-		return err != nil
-	})
 	if !isDevice(stdin) {
-		// ssh and CI runners leave a pipe open and never write to it, so a
-		// default file is kept waiting only briefly.
-		var patience <-chan time.Time
-		if len(defaults) > 0 {
-			patience = time.After(2 * time.Second)
+		buffered := bufio.NewReader(stdin)
+		if _, err := buffered.Peek(1); err != nil {
+			return "", nil, errors.New("standard input is empty; check the command that feeds it, or name a file")
 		}
-		buffered, peeked := bufio.NewReader(stdin), make(chan error, 1)
-		go func() {
-			_, err := buffered.Peek(1)
-			peeked <- err
-		}()
-		select {
-		case err := <-peeked:
-			if err == nil {
-				return "-", buffered, nil
-			}
-		case <-patience:
-			fmt.Fprintln(cmd.ErrOrStderr(), `warning: standard input stayed silent for two seconds, and is ignored; to wait for it, use "kvmbench report -"`)
-		case <-cmd.Context().Done():
-			return "", nil, cmd.Context().Err()
+		return "-", buffered, nil
+	}
+	for _, name := range []string{file.DefaultOutput, perfOutput} {
+		if _, err := os.Stat(name); err == nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "reading", name)
+			return name, nil, nil
 		}
 	}
-	if len(defaults) == 0 {
-		return "", nil, fmt.Errorf(`nothing to read: there is no %s or %s here; name a file, or make one with "kvmbench record"`, file.DefaultOutput, perfOutput)
-	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "reading", defaults[0])
-	return defaults[0], nil, nil
+	return "", nil, fmt.Errorf(`nothing to read: there is no %s or %s here; name a file, or make one with "kvmbench record"`, file.DefaultOutput, perfOutput)
 }
 
 // isDevice reports whether r is a terminal or /dev/null.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -89,7 +87,7 @@ func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Check(f.output, in.path, filepath.Join(in.path, "data"), os.Stdin.Name(), f.formats, f.symbols); err != nil {
+	if err := atomicfile.Check(f.output, in.path, f.formats, f.symbols); err != nil {
 		return err
 	}
 	if f.symbols != "" {
@@ -116,7 +114,7 @@ func (f *reportFlags) toOutput(cmd *cobra.Command, write func(io.Writer) error) 
 	}
 	var failure error
 	err := atomicfile.Write(f.output, func(out io.Writer) error {
-		failure = write(out)
+		failure = cmp.Or(write(out), cmd.Context().Err()) // Ctrl-C also ends the writer of a pipe, which looks like the trace's end.
 		return failure
 	})
 	if file, ok := errors.AsType[*fs.PathError](failure); failure == nil || ok && file.Op == "write" {

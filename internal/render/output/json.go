@@ -36,7 +36,7 @@ func JSON(w io.Writer, r Report) error {
 	doc := jsonComparison{
 		Format: "kvmbench-comparison", Version: 1, Verdict: r.Verdict, Summary: Headline(r.Comparison),
 		Base: jsonSide{r.BaseName, figure.Runs(r.Base), r.Base.Origin}, New: jsonSide{r.NewName, figure.Runs(r.New), r.New.Origin},
-		Workloads: r.Workloads, Differences: append([]compare.Difference{}, r.Differences...), Notes: append([]string{}, r.Notes...), Causes: r.jsonCauses(), Explain: ExplainCommand(r.Comparison),
+		Workloads: r.Workloads, Differences: append([]compare.Difference{}, r.Differences...), Notes: append([]string{}, r.Notes...), Causes: r.jsonCauses(), Explain: r.explainAny(),
 	}
 	encoder := plain.NewEncoder(w)
 	encoder.SetIndent("", " ")

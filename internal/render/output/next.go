@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 // canRun reports whether kvmbench ran a workload itself, and so can run it again.
 func canRun(r *result.Result, name string) bool {
 	w := r.Workload(name)
-	return w != nil && w.Hash != ""
+	return w != nil && w.Hash != "" && !notWorkload.MatchString(name)
 }
 
 // nextTool names the command that looks into a workload's regression.
@@ -38,17 +39,45 @@ func (r Report) nextSteps() doc.Doc {
 	}
 	return doc.Doc{
 		doc.Command{Purpose: "To see where the time went", Line: stored},
-		doc.Command{Purpose: measuring, Line: explainCommand(r.Comparison, false)},
-		doc.Command{Purpose: "To see why VMs start more slowly", Line: explainCommand(r.Comparison, true)},
+		doc.Command{Purpose: measuring, Line: r.explainCommand(false)},
+		doc.Command{Purpose: "To see why VMs start more slowly", Line: r.explainCommand(true)},
 		doc.Command{Purpose: "To look at those exits", Line: r.reportCommand()},
 		doc.Command{Purpose: "To settle what is inconclusive, measure each side again, as in", Line: r.runCommand()},
 	}
 }
 
-// ExplainCommand returns the command that looks into the worst regression, or
-// nothing when there is none that can be run again.
+// ExplainCommand returns the command that looks into the worst regression of results
+// that were just measured, or nothing when there is none that can be run again.
 func ExplainCommand(c *compare.Comparison) string {
-	return cmp.Or(explainCommand(c, false), explainCommand(c, true))
+	return Report{Comparison: c, Own: true}.explainAny()
+}
+
+func (r Report) explainAny() string { return cmp.Or(r.explainCommand(false), r.explainCommand(true)) }
+
+// inLab are the flags of "kvmbench run" that can run nothing outside a lab or a guest.
+var inLab = []string{"--native", "--lab", "--lab-cpus", "--lab-release", "--kernel", "--guest-kernel", "--append", "--module-param", "--clock", "--setup"}
+
+var (
+	flagName = regexp.MustCompile(`^--[a-z][a-z-]*$`)
+	// notWorkload matches a name that a command would take for a flag or a workload's file.
+	notWorkload = regexp.MustCompile(`(?i)^-|/|\.ya?ml$`)
+)
+
+// flagsOf returns a side's flags for a command that the user may paste. A stored result
+// may come from anyone, so the user fills in whatever could run on this machine.
+func (r Report) flagsOf(side *result.Result) (flags []string) {
+	if r.Own {
+		return side.Origin.Flags
+	}
+	for _, flag := range side.Origin.Flags {
+		switch name, _, hasValue := strings.Cut(flag, "="); {
+		case slices.Contains(inLab, name) && (hasValue || name == "--native" || name == "--lab"):
+			flags = append(flags, flag)
+		case flagName.MatchString(name):
+			flags = append(flags, name+"=YOUR-"+strings.ToUpper(name[2:]))
+		}
+	}
+	return slices.Compact(flags)
 }
 
 // explainStored looks into the worst regression with no new run, where two files hold its profiles.
@@ -71,7 +100,8 @@ func isFile(name string) bool {
 }
 
 // explainCommand looks into the worst regression of a VM's start, or else of any other figure.
-func explainCommand(c *compare.Comparison, start bool) string {
+func (r Report) explainCommand(start bool) string {
+	c := r.Comparison
 	for _, f := range Notable(c.Workloads...) {
 		if f.Verdict != compare.Regression || !canRun(c.New, f.Workload) || start != (f.Metric == figure.Start) {
 			continue
@@ -82,8 +112,8 @@ func explainCommand(c *compare.Comparison, start bool) string {
 		} else if start {
 			what = "vm-life" // KVM's part of a start, which any host can trace.
 		}
-		flags := func(r *result.Result) string {
-			return "'" + strings.ReplaceAll(shellquote.Join(r.Origin.Flags...), "'", `'\''`) + "'"
+		flags := func(side *result.Result) string {
+			return "'" + strings.ReplaceAll(shellquote.Join(r.flagsOf(side)...), "'", `'\''`) + "'"
 		}
 		return fmt.Sprintf("kvmbench explain %s --base=%s --new=%s", what, flags(c.Base), flags(c.New))
 	}
@@ -127,5 +157,5 @@ func (r Report) runCommand() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return shellquote.Join(slices.Concat([]string{"kvmbench", "run"}, names, r.New.Origin.Flags, []string{fmt.Sprint("--boots=", most), "-o", "more.json"})...)
+	return shellquote.Join(slices.Concat([]string{"kvmbench", "run"}, names, r.flagsOf(r.New), []string{fmt.Sprint("--boots=", most), "-o", "more.json"})...)
 }

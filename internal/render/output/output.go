@@ -15,6 +15,8 @@ type Report struct {
 	BaseName, NewName string
 	// All makes text and Markdown list every figure.
 	All bool
+	// Own says that this process measured both sides, so that their flags are the user's.
+	Own bool
 }
 
 // Writer writes a report in one format.

@@ -39,7 +39,7 @@ func mixed(name string) output.Report {
 		b.Rows = append(b.Rows, rt.Boot(0, 0, rt.Exits{Reason: "fresh", Count: 200, Cost: 900}).Rows...)
 		b.Warnings = []string{name}
 	}
-	next.Origin.Kernel, next.Origin.Flags = name, []string{"--lab", "--append", "it's quiet"}
+	next.Origin.Kernel, next.Origin.Flags = name, []string{"--lab", "--append=it's quiet"}
 	c, err := compare.Results(base, next, compare.Options{})
 	Expect(err).NotTo(HaveOccurred())
 	return output.Report{Comparison: c, BaseName: "base.json", NewName: name}
@@ -64,11 +64,18 @@ var _ = Describe("the formats", func() {
 			MatchRegexp(`^inconclusive +noisy +round trip .* boots a side would settle it$`),
 			MatchRegexp(`^pass +same +round trip 0.0%, from 3,000 to 3,000$`),
 			MatchRegexp(`^info +skipped +unsupported: not on this host$`), BeEmpty()))
-		Expect(lines[15]).To(MatchRegexp(`^  kvmbench run noisy --lab --append .* --boots=\d+ -o more.json$`))
+		Expect(lines[15]).To(MatchRegexp(`^  kvmbench run noisy --lab .*--append=.* --boots=\d+ -o more.json$`))
 		words, err := shellquote.Split(lines[12])
 		Expect(err).NotTo(HaveOccurred())
 		Expect(words[:4]).To(Equal([]string{"kvmbench", "explain", "cpuid", "--base="}))
-		Expect(shellquote.Split(strings.TrimPrefix(words[4], "--new="))).To(Equal([]string{"--lab", "--append", "it's quiet"}))
+		Expect(shellquote.Split(strings.TrimPrefix(words[4], "--new="))).To(Equal([]string{"--lab", "--append=it's quiet"}))
+	})
+	It("suggests no command that runs what a stored result names", func() {
+		r := mixed("cpuid")
+		r.New.Origin.Flags = []string{"--kernel=/k", "--qemu=./stub", "--qemu-arg=-plugin", "--qemu-arg=stub.so", "--lab-pack", "stub.pack", "-o", "stub", "--", "./stub"}
+		Expect(written("text", r)).To(And(ContainSubstring("--kernel=/k --qemu=YOUR-QEMU "), Not(ContainSubstring("stub"))))
+		Expect(written("json", r)).NotTo(MatchRegexp(`"explain".*stub`))
+		Expect(written("text", mixed("./stub.yaml"))).NotTo(ContainSubstring("kvmbench explain"))
 	})
 	It("CSV keeps its columns and gives each workload its own verdict", func() {
 		rows, err := csv.NewReader(strings.NewReader(written("csv", mixed("cpuid")))).ReadAll()
@@ -133,7 +140,7 @@ var _ = Describe("the formats", func() {
 		Expect(written("csv", r)).NotTo(MatchRegexp(`(?m)(^|,)"?=`))
 		Expect(written("html", r)).NotTo(ContainSubstring("<script"))
 		Expect(junit.Ingest([]byte(written("junit", r)))).To(HaveLen(1))
-		prose, _, _ := strings.Cut(written("markdown", r), "\n    kvmbench explain")
+		prose, _, _ := strings.Cut(written("markdown", r), "\n    kvmbench ")
 		Expect(prose).NotTo(MatchRegexp(`<script|[^\\]\[a|1\||@all`))
 	})
 })

@@ -24,10 +24,9 @@ func ResultPaths(folder, report string) (paths [2]string, err error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return paths, fmt.Errorf("cannot keep the results: %w; name a writable folder with --keep", err)
 	}
-	report, _ = filepath.Abs(report)
 	for i, name := range Names {
 		paths[i] = filepath.Join(folder, name+".json")
-		if path, _ := filepath.Abs(paths[i]); path == report {
+		if atomicfile.Same(paths[i], report) {
 			return paths, fmt.Errorf("%s is where a result is kept; choose another path for -o", paths[i])
 		}
 		if err := atomicfile.Check(paths[i]); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
@@ -42,6 +43,24 @@ func (s *Session) Aim(good, bad *result.Result, options compare.Options, cut flo
 		s.Options.Boots = 1
 	}
 	return nil
+}
+
+// AimAtFiles is Aim for two stored results. The session's options go on top of
+// those that the bad one was measured with, and listed names the flag that a list gives.
+func (s *Session) AimAtFiles(good, bad string, options compare.Options, cut float64, listed ...string) (err error) {
+	var ends [2]*result.Result
+	for i, path := range []string{good, bad} {
+		ends[i], err = result.ReadFile(path)
+		if err != nil {
+			return err
+		}
+	}
+	s.varied = slices.DeleteFunc(slices.Clone(Subjects), func(subject Subject) bool { return *subject.Value(&s.Options) == "" })
+	s.Options, err = config.Repeat(ends[1], s.Options, listed...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", bad, err)
+	}
+	return s.Aim(ends[0], ends[1], options, cut)
 }
 
 // measure returns a brokenError if the version is at fault, and any other error

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/internal/study/settle"
@@ -24,14 +25,26 @@ import (
 
 // Run measures the workloads that regressed again, and judges with the new boots
 // in place of the old. Where it cannot, it returns first with a note that says why.
-// It then adds boots of what is unsettled, up to the budget.
-func Run(ctx context.Context, first *compare.Comparison, options compare.Options, budget int, status *progress.Line) (*compare.Comparison, error) {
-	job := settle.Job{Sides: settle.Sides{first.Base, first.New}, Options: options, More: again(first.New, status), Budget: budget, Progress: status}
+// It then adds boots of what is unsettled, up to the budget. Given has what
+// [config.Repeat] does not take from a result.
+func Run(ctx context.Context, first *compare.Comparison, options compare.Options, given config.Options, budget int, status *progress.Line) (*compare.Comparison, error) {
+	var refused error
+	more := func(ctx context.Context, workloads []string, boots int) (settle.Sides, error) {
+		fresh, err := again(ctx, first.New, given, workloads, boots, status)
+		if errors.Is(err, config.ErrNotGiven) {
+			refused = err
+		}
+		return fresh, err
+	}
+	job := settle.Job{Sides: settle.Sides{first.Base, first.New}, Options: options, More: more, Budget: budget, Progress: status}
 	failed := slices.DeleteFunc(slices.Clone(first.Workloads), func(w compare.Workload) bool { return w.Verdict != compare.Regression })
 	if len(failed) > 0 {
 		next, err := replaced(ctx, first.New, failed, job.More)
 		if ctx.Err() != nil {
 			return nil, errors.New("interrupted while confirming a regression")
+		}
+		if refused != nil {
+			return nil, refused
 		}
 		if err != nil {
 			status.Note("Cannot measure again: " + err.Error())
@@ -41,7 +54,7 @@ func Run(ctx context.Context, first *compare.Comparison, options compare.Options
 		job.Sides[1] = next
 	}
 	second, err := job.Do(ctx)
-	if err != nil {
+	if err := cmp.Or(refused, err); err != nil {
 		return nil, err
 	}
 	for _, w := range failed {
@@ -54,25 +67,23 @@ func Run(ctx context.Context, first *compare.Comparison, options compare.Options
 	return second.Comparison, nil
 }
 
-// again measures r's workloads with the flags that r holds.
-func again(r *result.Result, status *progress.Line) settle.More {
-	return func(ctx context.Context, workloads []string, boots int) (settle.Sides, error) {
-		if host, _ := os.Hostname(); r.Origin.Lab == "" && cmp.Or(r.Origin.Host, host) != host {
-			return settle.Sides{}, fmt.Errorf("the result comes from the host %q; confirm it there", r.Origin.Host)
-		}
-		for _, name := range workloads {
-			if r.Workload(name).Hash == "" {
-				return settle.Sides{}, fmt.Errorf("%s is a recording, not a workload that kvmbench can run", name)
-			}
-		}
-		options, err := config.Parse(r.Origin.Flags)
-		if err != nil {
-			return settle.Sides{}, err
-		}
-		options.Progress = status
-		status.Note("Confirming with: kvmbench run " + shellquote.Join(slices.Concat(workloads, r.Origin.Flags)...))
-		return settle.Again(r, options, measure.Run)(ctx, workloads, boots)
+// again measures some of r's workloads as r was measured.
+func again(ctx context.Context, r *result.Result, given config.Options, workloads []string, boots int, status *progress.Line) (settle.Sides, error) {
+	if host, _ := os.Hostname(); r.Origin.Lab == "" && cmp.Or(r.Origin.Host, host) != host {
+		return settle.Sides{}, fmt.Errorf("the result comes from the host %q; confirm it there", r.Origin.Host)
 	}
+	for _, name := range workloads {
+		if r.Workload(name).Hash == "" {
+			return settle.Sides{}, fmt.Errorf("%s is a recording, not a workload that kvmbench can run", name)
+		}
+	}
+	options, err := config.Repeat(r, given)
+	if err != nil {
+		return settle.Sides{}, err
+	}
+	options.Progress = status
+	status.Note("Confirming with: kvmbench run " + shellquote.Join(slices.Concat(workloads, plain.MaskWords(options.Args()))...))
+	return settle.Again(r, options, measure.Run)(ctx, workloads, boots)
 }
 
 // replaced returns a copy of r with as many fresh boots of the given workloads.

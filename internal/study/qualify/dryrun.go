@@ -9,6 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/table"
 )
 
@@ -41,7 +42,7 @@ func DryRun(o Options) (text string, warnings []string, err error) {
 				warn(path + " does not exist on this machine.")
 			}
 		}
-		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), shellquote.Join(cell.Run.Args()...)})
+		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), shellquote.Join(plain.MaskWords(cell.Run.Args())...)})
 	}
 	if o.Slurm == nil {
 		for i := range rows {

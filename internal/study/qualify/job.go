@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/host/settings"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
@@ -29,10 +30,11 @@ type job struct {
 // measure leaves the cell's result, console log and record in dir. A cell that
 // breaks is not an error; being interrupted, or unable to write, is.
 func (j job) measure(ctx context.Context, dir string, run measure.Func, progress io.Writer) error {
-	console, err := os.Create(filepath.Join(dir, consoleFile))
+	log, err := os.Create(filepath.Join(dir, consoleFile))
 	if err != nil {
 		return err
 	}
+	console := plain.MaskLines(log)
 	defer console.Close()
 	began := time.Now()
 	run = j.onHardware(run, io.MultiWriter(console, progress))
@@ -52,7 +54,7 @@ func (j job) measure(ctx context.Context, dir string, run measure.Func, progress
 	}
 	done := record{Fingerprint: j.Fingerprint, Measured: true, Settled: added, Node: node(), Seconds: time.Since(began).Round(100 * time.Millisecond).Seconds()}
 	if broken != nil {
-		done.Error = broken.Error()
+		done.Error = plain.Mask(broken.Error())
 		fmt.Fprintln(console, "--- kvmbench:", broken)
 	}
 	if r != nil {

@@ -130,6 +130,9 @@ func fit(shards []shard) (map[string]string, error) {
 		}
 		for _, other := range shards[:i] {
 			switch {
+			case s.Label == "" && s.Started.Sub(other.Started).Abs() > staleAfter:
+				return nil, fmt.Errorf("%s is a foreign shard: it began at %s, and %s at %s; merge the shards of one night, or give those of a longer run one --label",
+					s.dir, s.Started.Format(timeLayout), other.dir, other.Started.Format(timeLayout))
 			case !slices.Equal(s.Part.Hosts, other.Part.Hosts):
 			case s.Part.Shards != other.Part.Shards:
 				return nil, fmt.Errorf("%s is a foreign shard: it holds %s, and %s holds %s; split the plan one way", s.dir, s.title(), other.dir, other.title())

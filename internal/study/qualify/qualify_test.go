@@ -359,6 +359,13 @@ var _ = Describe("a run", func() {
 				Entry("of another split", "", Options{Part: Part{Shard: 3, Shards: 4}}),
 				Entry("of another night", "", Options{Part: Part{Shard: 3, Shards: 3}, Label: "41"}),
 			)
+			It("refuses an unlabelled shard of another night", func() {
+				m, err := readManifest(b.path("s/3"))
+				Expect(err).NotTo(HaveOccurred())
+				m.Started = m.Started.AddDate(0, 0, -1)
+				Expect(writeJSON(b.path("s/3/run.json"), m)).To(Succeed())
+				Expect(merge(true, "s")).Error().To(MatchError(ContainSubstring("merge the shards of one night")))
+			})
 			It("refuses a cell whose name would leave the folder", func() {
 				b.write("s/1/run.json", strings.Replace(b.read("s/1/run.json"), "amd64_old", "../../x", 1))
 				Expect(merge(true, "s")).Error().To(MatchError(ContainSubstring("damaged")))

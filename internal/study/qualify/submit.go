@@ -19,7 +19,8 @@ func (r *runner) prepare(a *attempt) error {
 		return err
 	}
 	*a = attempt{Cell: a.Cell, dir: filepath.Join(cellDir, attemptPrefix+time.Now().UTC().Format("20060102-150405.000")), unsent: true}
-	return errors.Join(os.Mkdir(a.dir, 0o777), writeJSON(filepath.Join(a.dir, jobFile), r.jobOf(a.Cell, a.Name)))
+	// The job needs its options whole, secrets included, so the folder is its owner's alone.
+	return errors.Join(os.Mkdir(a.dir, 0o700), writeJSON(filepath.Join(a.dir, jobFile), r.jobOf(a.Cell, a.Name)))
 }
 
 // offer sends a job to Slurm, unless Slurm has just refused another for a reason

@@ -26,7 +26,7 @@ type Import struct {
 // Run reads the files.
 func (i Import) Run(ctx context.Context, paths []string) (*result.Result, error) {
 	for n, path := range paths {
-		if slices.ContainsFunc(paths[:n], func(earlier string) bool { return Same(earlier, path) }) {
+		if slices.ContainsFunc(paths[:n], func(earlier string) bool { return same(earlier, path) }) {
 			return nil, fmt.Errorf("%s is named twice, and would count as two boots that agree exactly; name it once", path)
 		}
 	}
@@ -85,8 +85,8 @@ func recorded(r *result.Result, path string) time.Time {
 	return at.UTC().Truncate(time.Second)
 }
 
-// Same reports whether two paths name one file.
-func Same(a, b string) bool {
+// same reports whether two paths name one file.
+func same(a, b string) bool {
 	aInfo, aErr := os.Stat(a)
 	bInfo, bErr := os.Stat(b)
 	return filepath.Clean(a) == filepath.Clean(b) || aErr == nil && bErr == nil && os.SameFile(aInfo, bInfo)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 
@@ -45,7 +46,7 @@ func (r *rawFile) Round() error {
 func (r *rawFile) finish(origin result.Origin) error {
 	err := r.Finish(origin, cmp.Or(host.This.Vendor(), origin.CPU))
 	if err == nil {
-		err = r.pending.CloseAtomicallyReplace()
+		err = errors.Join(atomicfile.KeepOld(r.path), r.pending.CloseAtomicallyReplace())
 	}
 	if err != nil {
 		return atomicfile.Explain(r.path, err)

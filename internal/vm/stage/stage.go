@@ -12,6 +12,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/host"
@@ -219,7 +220,7 @@ func (s *Stage) plan(ctx context.Context) error {
 
 // Describe adds what only the outside knows to what the KVM host says of itself.
 func (s *Stage) Describe(o result.Origin) result.Origin {
-	o.QEMUArgs, o.Flags, o.Tool = s.Options.QEMUArgs, s.flags(), host.This.Origin().Tool
+	o.QEMUArgs, o.Flags, o.Tool = plain.MaskWords(s.Options.QEMUArgs), plain.MaskWords(s.flags()), host.This.Origin().Tool
 	o.Conditions = s.conditions
 	if k := s.guestKernel; k != nil {
 		digest, _ := kernel.Digest(k.Image) // It was read a moment ago.

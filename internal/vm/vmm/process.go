@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 const (
@@ -70,7 +72,7 @@ func Start(c Command) (*Process, error) {
 		argv = append([]string{"sh", "-c", `read _ && exec "$@"`, "sh"}, argv...)
 	}
 	p := &Process{
-		cmd: Cmd(context.Background(), argv...), pasted: shellquote.Join(c.Argv...),
+		cmd: Cmd(context.Background(), argv...), pasted: shellquote.Join(plain.MaskWords(c.Argv)...),
 		exited: make(chan struct{}), drained: make(chan struct{}),
 	}
 	if c.Dir != "" {

@@ -19,19 +19,36 @@ type Profile struct {
 	// Ops is the number of operations that were timed.
 	Ops uint64 `json:"ops"`
 	// Window is true for a workload that has no round trip. The profile is then of
-	// its whole window, with the work of tracing it, and not of a typical operation.
+	// its whole window, and not of a typical operation.
 	Window bool `json:"window,omitempty"`
 	// Costly has, for each class of costly instructions or calls, the number in a
-	// typical operation. A class that is absent was not counted.
+	// typical operation. A class that is absent was not counted. A class that has
+	// parts, as fence has lfence, includes them.
 	Costly map[string]float64 `json:"costly"`
 	// CostlyTotal has their number in all the timed operations, unless that is 0.
 	CostlyTotal map[string]uint64 `json:"costly_total,omitempty"`
+	// Hardware is the part of the operation that hardware would run too. For a window
+	// it is only KVM's part, and is there only if the window was not traced.
+	Hardware *Work `json:"hardware,omitempty"`
 	// Frames is the tree of calls, with each caller before the functions that it
 	// calls. A run keeps Frames, Lines and Files for one boot of each workload.
 	Frames []Frame `json:"frames,omitempty"`
 	// Lines divides the frames that have debug information among source lines.
 	Lines []Line   `json:"lines,omitempty"`
 	Files []string `json:"files,omitempty"`
+}
+
+// Work is what an operation makes hardware do. It leaves out the code that only the
+// lab runs, kvmbench's own work, and waiting.
+type Work struct {
+	// Instructions includes the costly ones.
+	Instructions float64 `json:"instructions"`
+	// Switches counts the times that the CPU leaves the guest and enters it again.
+	Switches float64 `json:"switches"`
+	// Costly counts each costly instruction or call once, in its narrowest class.
+	Costly map[string]float64 `json:"costly,omitempty"`
+	// LabOnly is the instructions that were left out because only the lab runs them.
+	LabOnly float64 `json:"lab_only,omitempty"`
 }
 
 // Frame is a function on one call path. Its figures are for one operation, and
@@ -47,7 +64,7 @@ type Frame struct {
 	Object string
 	// Function is in brackets for code that has no name, such as "[guest]".
 	Function string
-	// Costly counts the costly instructions and calls that it makes, by class.
+	// Costly counts the costly instructions and calls that it makes, each in its narrowest class.
 	Costly map[string]float64
 }
 
@@ -166,6 +183,9 @@ func (p *Profile) check() error {
 		if !(n >= 0) {
 			return fmt.Errorf("the profile's count of %q is negative", class)
 		}
+	}
+	if w := p.Hardware; w != nil && slices.Min(slices.AppendSeq([]float64{w.Instructions, w.Switches, w.LabOnly}, maps.Values(w.Costly))) < 0 {
+		return errors.New("the profile's work on hardware is negative")
 	}
 	deepest := 0
 	for _, f := range p.Frames {

@@ -1,5 +1,5 @@
-// Package cause works out, from two profiles of a workload, in which functions and
-// source lines its operation changed.
+// Package profile reads profiles. It has their tree of calls, what an operation would
+// cost on hardware, and the functions and source lines in which two profiles differ.
 package profile
 
 import (
@@ -53,6 +53,8 @@ type Explanation struct {
 	Functions []*Function
 	// Roots stand for the whole of each side, and have no function.
 	Roots [2]*Call
+
+	view
 }
 
 // Function is one function's part in an operation.
@@ -70,27 +72,6 @@ type Function struct {
 	Caller, Under string
 
 	heaviest [2]*Call
-}
-
-// Call is a function on one call path of one side.
-type Call struct {
-	*result.Frame
-	Of      *Function
-	Caller  *Call
-	Callees []*Call
-	// Total includes its callees.
-	Total float64
-	// Lines are its source lines.
-	Lines   []result.Line
-	labOnly bool
-}
-
-// Walk visits every call below c, each before those that it makes.
-func (c *Call) Walk(visit func(*Call)) {
-	for _, callee := range c.Callees {
-		visit(callee)
-		callee.Walk(visit)
-	}
 }
 
 // Change returns the rise in the function's own time.
@@ -119,12 +100,13 @@ func Stored(base, next *result.Result, workload string) *Explanation {
 
 // Between sums each side's call paths by function.
 func Between(workload string, base, next Side) *Explanation {
-	e := &Explanation{Workload: workload, Sides: [2]Side{base, next}}
+	v := viewOf(next.set(), base.Profile, next.Profile)
+	e := &Explanation{Workload: workload, Sides: [2]Side{base, next}, view: v}
 	identify, functions := identifier(base, next), map[string]*Function{}
 	for side := range e.Sides {
-		e.Roots[side] = e.Sides[side].tree()
+		e.Roots[side] = v.tree(e.Sides[side].Profile)
 		e.Roots[side].Walk(func(c *Call) {
-			id := identify(c.Frame)
+			id := identify(&c.Frame)
 			if functions[id] == nil {
 				functions[id] = &Function{Name: c.Function}
 				e.Functions = append(e.Functions, functions[id])
@@ -151,7 +133,7 @@ func (f *Function) add(side int, c *Call) {
 	f.Object = c.Object
 	f.Own[side] += c.Instructions
 	f.Calls[side] += c.Calls
-	if c.labOnly {
+	if c.part == labOnly {
 		f.LabOnly[side] += c.Instructions
 	}
 	if f.heaviest[side] == nil || c.Instructions > f.heaviest[side].Instructions {
@@ -187,31 +169,17 @@ func identifier(sides ...Side) func(*result.Frame) string {
 	}
 }
 
-func (s Side) tree() *Call {
-	root, detour := &Call{Frame: &result.Frame{}}, s.Detour()
-	path, calls := []*Call{root}, make([]*Call, len(s.Frames))
-	for i := range s.Frames {
-		c := &Call{Frame: &s.Frames[i]}
-		path = path[:min(len(path), max(0, c.Depth)+1)]
-		c.Caller = path[len(path)-1]
-		c.labOnly = c.Caller.labOnly || detour.Caller != nil && detour.Caller.MatchString(c.Caller.Function) && detour.Callee.MatchString(c.Function)
-		c.Caller.Callees, calls[i], path = append(c.Caller.Callees, c), c, append(path, c)
-		for _, caller := range path {
-			caller.Total += c.Instructions
-		}
-	}
-	for _, l := range s.Lines {
-		calls[l.Frame].Lines = append(calls[l.Frame].Lines, l)
-	}
-	return root
-}
-
 // Detour returns what finds the code that only the side's lab runs.
 func (s Side) Detour() instruction.Detour {
-	if set := instruction.For(s.Origin.Arch); set != nil && s.Origin.Lab != "" {
-		return set.LabOnly
+	return s.set().LabOnly
+}
+
+// set returns the side's instructions, or an empty set outside a lab.
+func (s Side) set() *instruction.Set {
+	if s.Origin.Lab == "" {
+		return &instruction.Set{}
 	}
-	return instruction.Detour{}
+	return setOf(s.Origin.Arch)
 }
 
 // SortBy puts the largest first.
@@ -236,7 +204,11 @@ const AnyKernel = "kernel"
 
 // InKernel reports whether the function is the host kernel's.
 func (f *Function) InKernel() bool {
-	return !f.Idle() && (f.Object == "vmlinux" || f.Object == AnyKernel || strings.HasSuffix(f.Object, ".ko"))
+	return !f.Idle() && inKernel(f.Object)
+}
+
+func inKernel(object string) bool {
+	return object == "vmlinux" || object == AnyKernel || strings.HasSuffix(object, ".ko")
 }
 
 // InGuest reports whether it stands for the guest.

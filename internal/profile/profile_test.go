@@ -14,9 +14,9 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-func TestCause(t *testing.T) {
+func TestProfile(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "cause")
+	RunSpecs(t, "profile")
 }
 
 func side(frames ...string) profile.Side { return profile.Side{Profile: resulttest.Profile(frames...)} }

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// leftOut is the share of a change that its list of functions may leave unexplained.
-	leftOut = 0.005
+	// unexplained is the share of a change that its list of functions may leave unexplained.
+	unexplained = 0.005
 	// unchanged is the share of an operation within which its profile says nothing.
 	unchanged = 0.001
 )
@@ -41,7 +41,7 @@ func (e *Explanation) Main() []*Function {
 	SortBy(all, (*Function).Size)
 	rest := whole
 	for i, f := range all {
-		if math.Abs(rest) <= leftOut*math.Abs(whole) && f.Size() <= 10*leftOut*math.Abs(whole) {
+		if math.Abs(rest) <= unexplained*math.Abs(whole) && f.Size() <= 10*unexplained*math.Abs(whole) {
 			return all[:i]
 		}
 		rest -= f.Change()

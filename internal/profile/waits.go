@@ -2,7 +2,6 @@ package profile
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 
 // waitShare is the part of a change that idle time must have for waits to matter.
 const waitShare = 0.1
-
-// likeKVM knows KVM's functions by name, for where it is built into the kernel.
-var likeKVM = regexp.MustCompile(`kvm|vcpu|vgic|svm_|vmx_`)
 
 // Wait is a place where a thread sleeps. A profile knows how often, but not for how long.
 type Wait struct {
@@ -55,7 +51,7 @@ func (c *Call) waitsIn() *Call {
 	}
 	for ; c.Caller.Of != nil; c = c.Caller {
 		f := c.Caller.Of
-		if strings.HasPrefix(f.Object, "kvm") || likeKVM.MatchString(f.Name) || f.InVMM() && !strings.HasPrefix(f.Object, "lib") {
+		if c.Caller.inKVM() || f.InVMM() && !strings.HasPrefix(f.Object, "lib") {
 			return c
 		}
 	}

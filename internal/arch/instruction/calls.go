@@ -4,26 +4,27 @@ package instruction
 // hardware wait for other CPUs or make them wait.
 var calls = []Class{{
 	Name: "exclusive-lock", Holds: "a reader-writer lock taken for writing, such as the MMU lock, and QEMU's global lock",
-	Cost: "other vCPUs wait while it is held", Threshold: dear,
-	functions: names(`_raw_write_lock\w*|down_write(_killable)?|percpu_down_write|qemu_mutex_lock_iothread_impl|bql_lock_impl`),
+	Cost:     "other vCPUs wait while it is held",
+	InKernel: names(`_raw_write_lock\w*|down_write(_killable)?|percpu_down_write`),
+	InQEMU:   names(`qemu_mutex_lock_iothread_impl|bql_lock_impl`),
 }, {
 	Name: "mutex", Holds: "a kernel mutex, such as a VM's own lock",
-	Cost: "other vCPUs wait if they need the same one", Threshold: dear,
-	functions: names(`mutex_lock(_killable|_interruptible|_io)?(_nested)?`),
+	Cost:     "other vCPUs wait if they need the same one",
+	InKernel: names(`mutex_lock(_killable|_interruptible|_io)?(_nested)?`),
 }, {
 	Name: "rcu-wait", Holds: "a wait for an RCU or SRCU grace period",
-	Cost: "milliseconds", Threshold: dear,
-	functions: names(`synchronize_s?rcu|s?rcu_barrier`),
+	Cost:     "milliseconds",
+	InKernel: names(`synchronize_s?rcu|s?rcu_barrier`),
 }, {
 	Name: "rcu-wait-expedited", Holds: "a wait for an expedited grace period",
-	Cost: "tens of microseconds or more, and work for other CPUs", Threshold: dear,
-	functions: names(`synchronize_s?rcu_expedited`),
+	Cost:     "tens of microseconds or more, and work for other CPUs",
+	InKernel: names(`synchronize_s?rcu_expedited`),
 }, {
 	Name: "remote-tlb-flush", Holds: "a flush of every vCPU's TLB",
-	Cost: "microseconds, and an exit on each running vCPU", Threshold: dear,
-	functions: names(`kvm_flush_remote_tlbs\w*`),
+	Cost:     "microseconds, and an exit on each running vCPU",
+	InKernel: names(`kvm_flush_remote_tlbs\w*`),
 }, {
 	Name: "all-vcpus-request", Holds: "a request to all vCPUs, or to a set of them",
-	Cost: "microseconds, and an exit on each running vCPU", Threshold: dear,
-	functions: names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`),
+	Cost:     "microseconds, and an exit on each running vCPU",
+	InKernel: names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`),
 }}

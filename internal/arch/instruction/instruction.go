@@ -1,11 +1,13 @@
 // Package instruction says what the lab's profile must know of each instruction
-// set: which instructions and calls cost far more on hardware than the lab's
-// clock charges, and which ones return, enter a guest or serve as marks.
+// set: what its instructions cost on hardware, and which ones return, enter a
+// guest or serve as marks.
 package instruction
 
 import (
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 )
 
 // The names in a profile that are not those of functions.
@@ -18,8 +20,12 @@ const (
 	UnnamedPrefix = "[unnamed"
 )
 
-// Sleep is the kernel's function in which a thread gives up the CPU.
-const Sleep = "schedule"
+// Sleep is the kernel's function in which a thread gives up the CPU, and Switch is the
+// one that picks another thread, also when it is preempted.
+const Sleep, Switch = "schedule", "__schedule"
+
+// IsQEMU reports whether a program's name is one that QEMU is installed under.
+func IsQEMU(program string) bool { return strings.HasPrefix(program, "qemu-") }
 
 // Set is one architecture's instructions.
 type Set struct {
@@ -27,6 +33,12 @@ type Set struct {
 	Marks map[Mark]string
 	// EntersIn matches the host's functions in which an Enter instruction starts a guest.
 	EntersIn *regexp.Regexp
+	// Switches matches the functions that are called once for each entry and exit.
+	Switches *regexp.Regexp
+	// Switch is what the CPU itself takes for an exit and an entry.
+	Switch Cycles
+	// Interrupts matches the functions in which the host takes an interrupt.
+	Interrupts *regexp.Regexp
 	// Handlers matches the functions to which KVM hands each kind of exit.
 	Handlers *regexp.Regexp
 	// Thunks, if set, matches the functions that stand in for a jump or a return.
@@ -37,6 +49,8 @@ type Set struct {
 	// word reduces an instruction to the 32 bits that patterns match.
 	word             func(code []byte) uint32
 	returns, entries []pattern
+	// loads returns the constant of an instruction that may name a register for a later one.
+	loads func(code []byte) (uint32, bool)
 	// free overrides the patterns of classes.
 	free    []pattern
 	classes []Class
@@ -62,32 +76,51 @@ const (
 	End
 )
 
+// Cycles is a range of CPU cycles, which spans the processors that servers have.
+type Cycles struct{ Low, High float64 }
+
+// Plain is the cost of an instruction that is in no class: one to three run in a cycle.
+var Plain = Cycles{1.0 / 3, 1}
+
+// Plus returns the sum of two ranges.
+func (c Cycles) Plus(other Cycles) Cycles { return Cycles{c.Low + other.Low, c.High + other.High} }
+
+// Times returns the cost of n, which may be negative.
+func (c Cycles) Times(n float64) Cycles {
+	return Cycles{min(n*c.Low, n*c.High), max(n*c.Low, n*c.High)}
+}
+
+// Mid returns the middle of the range.
+func (c Cycles) Mid() float64 { return (c.Low + c.High) / 2 }
+
 // Class is a class of costly instructions or calls.
 type Class struct {
 	// Name is the reason under which reports and comparisons list it.
 	Name string
-	// Holds names what is in it, and Cost is the rough cost of one on hardware.
-	Holds, Cost string
-	// Threshold is how many more of them in each operation make a regression.
+	// Holds names what is in it.
+	Holds string
+	// Within names the wider class that it is a part of, if there is one.
+	Within string
+	// Cycles is the cost of one. A wider class's spans those of its parts, and is for
+	// where the part is not known. docs/profile.md gives the sources.
+	Cycles Cycles
+	// Cost says what one does on hardware, for a class that has no price in cycles.
+	Cost string
+	// Common is true for what ordinary code is full of, such as a loop that polls.
+	Common bool
+	// Threshold is how many more in each operation matter, where cycles are not weighed. Lookup sets it.
 	Threshold float64
+	// InKernel and InQEMU match the functions of a class of calls. InQEMU may be nil.
+	InKernel, InQEMU *regexp.Regexp
 
-	patterns  []pattern
-	functions *regexp.Regexp
+	patterns []pattern
+	// registers are the MSRs of a part of the class wrmsr.
+	registers []uint32
 }
 
-// The thresholds. Four cheap instructions cost about as much as one dear one.
-const (
-	dear  = 1
-	cheap = 4
-)
-
-// Rough costs. docs/profile.md gives their sources.
-const (
-	tens      = "tens of cycles"
-	hundred   = "about a hundred cycles"
-	hundreds  = "hundreds of cycles"
-	thousands = "a hundred to thousands of cycles"
-)
+// Priced reports whether the class has a cost in cycles. The others wait for other
+// CPUs, or make them wait.
+func (c Class) Priced() bool { return c.Cycles != Cycles{} }
 
 type pattern struct{ mask, value uint32 }
 
@@ -103,21 +136,33 @@ func For(arch string) *Set { return sets[arch] }
 // Classes lists the set's classes of instructions, and then the classes of calls.
 func (s *Set) Classes() []Class { return slices.Concat(s.classes, calls) }
 
+var byName = sync.OnceValue(func() map[string]Class {
+	all := map[string]Class{}
+	for _, c := range slices.Concat(x86.classes, arm64.classes, power.classes, calls) {
+		c.Threshold = 1
+		if c.Common {
+			c.Threshold = 4
+		}
+		all[c.Name] = c
+	}
+	return all
+})
+
 // Lookup returns the class of a name. No two architectures share a name.
 func Lookup(name string) (Class, bool) {
-	all := slices.Concat(x86.classes, arm64.classes, power.classes, calls)
-	i := slices.IndexFunc(all, func(c Class) bool { return c.Name == name })
-	if i < 0 {
-		return Class{}, false
-	}
-	return all[i], true
+	c, known := byName()[name]
+	return c, known
 }
 
 // Traits are what one instruction does.
 type Traits struct {
-	// Class is an index of [Set.Classes], or -1.
+	// Class is an index of [Set.Classes], or -1. It is the narrowest that the bytes show.
 	Class int
-	Mark  Mark
+	// Names is true if it loads a constant that may name a later instruction's register.
+	// Selects is then the part of that instruction's class which the register is in, or -1.
+	Names   bool
+	Selects int
+	Mark    Mark
 	// Returns is true for a return from a function, system call or exception.
 	Returns bool
 	// Enters is true if it may start a guest.
@@ -127,9 +172,18 @@ type Traits struct {
 // Decode returns the traits of the instruction with the given bytes.
 func (s *Set) Decode(code []byte) Traits {
 	word := s.word(code)
-	t := Traits{Class: -1, Returns: matches(s.returns, word), Enters: matches(s.entries, word)}
+	t := Traits{Class: -1, Selects: -1, Returns: matches(s.returns, word), Enters: matches(s.entries, word)}
 	if !matches(s.free, word) {
-		t.Class = slices.IndexFunc(s.classes, func(c Class) bool { return matches(c.patterns, word) })
+		for i, c := range s.classes { // A part follows its wider class.
+			if matches(c.patterns, word) {
+				t.Class = i
+			}
+		}
+	}
+	if s.loads != nil {
+		var constant uint32
+		constant, t.Names = s.loads(code)
+		t.Selects = slices.IndexFunc(s.classes, func(c Class) bool { return t.Names && slices.Contains(c.registers, constant) })
 	}
 	for mark := Start; mark <= End; mark++ {
 		if s.Marks[mark] == string(code) {
@@ -139,9 +193,19 @@ func (s *Set) Decode(code []byte) Traits {
 	return t
 }
 
+// Narrow returns the class of an instruction, given what the latest constant selects.
+func (s *Set) Narrow(class, selects int) int {
+	if class >= 0 && selects >= 0 && s.classes[selects].Within == s.classes[class].Name {
+		return selects
+	}
+	return class
+}
+
 // ClassOfCall returns the index in [Set.Classes] for a call to a function, or -1.
 func (s *Set) ClassOfCall(function string) int {
-	i := slices.IndexFunc(calls, func(c Class) bool { return c.functions.MatchString(function) })
+	i := slices.IndexFunc(calls, func(c Class) bool {
+		return c.InKernel.MatchString(function) || c.InQEMU != nil && c.InQEMU.MatchString(function)
+	})
 	if i < 0 {
 		return -1
 	}

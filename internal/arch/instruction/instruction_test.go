@@ -1,6 +1,7 @@
 package instruction_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"os"
@@ -12,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/base/spell"
 )
 
 func TestInstruction(t *testing.T) {
@@ -20,7 +22,7 @@ func TestInstruction(t *testing.T) {
 }
 
 var _ = Describe("an instruction set", func() {
-	// The bytes in each file are llvm-mc's, for the assembly beside them.
+	// The bytes in each file are those of the assembly beside them. A constant has the class that it selects.
 	DescribeTable("gives each instruction its class", func(arch string) {
 		set := instruction.For(arch)
 		text, err := os.ReadFile("testdata/" + arch + ".txt")
@@ -31,9 +33,10 @@ var _ = Describe("an instruction set", func() {
 			code, err := hex.DecodeString(fields[1])
 			Expect(err).NotTo(HaveOccurred())
 			traits, kinds := set.Decode(code), []string{}
-			if traits.Class >= 0 {
-				kinds = append(kinds, set.Classes()[traits.Class].Name)
-				seen[kinds[0]] = true
+			if i := max(traits.Class, traits.Selects); i >= 0 {
+				class := set.Classes()[i]
+				kinds = append(kinds, class.Name)
+				seen[class.Name], seen[cmp.Or(class.Within, class.Name)] = true, true
 			}
 			if traits.Returns {
 				kinds = append(kinds, "returns")
@@ -61,14 +64,21 @@ var _ = Describe("an instruction set", func() {
 		Entry(nil, "synchronize_srcu", "rcu-wait"), Entry(nil, "synchronize_srcu_expedited", "rcu-wait-expedited"), Entry(nil, "call_rcu", ""),
 		Entry(nil, "kvm_flush_remote_tlbs_range", "remote-tlb-flush"), Entry(nil, "kvm_make_all_cpus_request", "all-vcpus-request"))
 
-	It("names no two classes alike, and the manual lists each with its threshold and cost", func() {
+	It("names no two classes alike, and the manual lists each with its cost", func() {
 		manual, err := os.ReadFile("../../../docs/profile.md")
 		Expect(err).NotTo(HaveOccurred())
 		for _, arch := range []string{"amd64", "arm64", "ppc64le"} {
 			for _, class := range instruction.For(arch).Classes() {
 				found, _ := instruction.Lookup(class.Name)
 				Expect(found.Holds).To(Equal(class.Holds))
-				Expect(string(manual)).To(ContainSubstring("| `%s` | %s | %g | %s |", class.Name, class.Holds, class.Threshold, class.Cost))
+				cost := class.Cost
+				if class.Priced() {
+					cost = spell.Value(class.Cycles.Low, "") + " to " + spell.Value(class.Cycles.High, "")
+				}
+				Expect(string(manual)).To(ContainSubstring("`%s` | %s | %s |", class.Name, class.Holds, cost))
+				if wider, is := instruction.Lookup(class.Within); is {
+					Expect(wider.Cycles.Low <= class.Cycles.Low && class.Cycles.High <= wider.Cycles.High).To(BeTrue(), class.Name)
+				}
 			}
 		}
 	})

@@ -30,16 +30,16 @@ func (v view) flame(side int) chart.Frame {
 	lay = func(callees []*profile.Call, callers float64) (frames []chart.Frame) {
 		for _, c := range callees {
 			f := c.Of
-			if f.Idle() || c.Total <= narrowest*work[side] {
+			if f.Idle() || c.Total() <= narrowest*work[side] {
 				continue
 			}
-			b := chart.Frame{Name: f.Name, Width: percent(c.Total, callers), Tone: "regression", Only: f.Status() != "", Children: lay(c.Callees, c.Total)}
+			b := chart.Frame{Name: f.Name, Width: percent(c.Total(), callers), Tone: "regression", Only: f.Status() != "", Children: lay(c.Callees, c.Total())}
 			if f.Change() < 0 {
 				b.Tone = "improvement"
 			}
 			b.Strength = int(70 * math.Sqrt(math.Round(f.Size())/largest))
 			b.Tip = fmt.Sprintf("%s (%s) %s\nhere: %s with its callees, %s its own\non all paths: %s to %s (%s), calls %s", f.Name, f.Object, marks(f),
-				v.time(c.Total), v.time(c.Instructions), v.time(f.Own[0]), v.time(f.Own[1]), v.signed(f.Change()), counts(f.Calls))
+				v.time(c.Total()), v.time(c.Instructions), v.time(f.Own[0]), v.time(f.Own[1]), v.signed(f.Change()), counts(f.Calls))
 			frames = append(frames, b)
 		}
 		return frames

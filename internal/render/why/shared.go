@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -202,10 +203,15 @@ func costOf(name string) string {
 	switch {
 	case !known:
 		return ""
-	case strings.EqualFold(class.Holds, name):
-		return fmt.Sprintf("The cost of %s on hardware: %s.", class.Holds, class.Cost)
+	case class.Priced():
+		return fmt.Sprintf("%s (%s) costs %s cycles on hardware.", name, class.Holds, Span(class.Cycles))
 	}
 	return fmt.Sprintf("%s counts %s. The cost on hardware: %s.", name, class.Holds, class.Cost)
+}
+
+// Span spells a range of cycles.
+func Span(c instruction.Cycles) string {
+	return spell.Value(math.Round(c.Low), "") + " to " + spell.Value(math.Round(c.High), "")
 }
 
 func anyClass(string, string) bool { return true }

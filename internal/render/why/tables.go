@@ -88,7 +88,7 @@ func (v view) totals() *doc.Table {
 	add("guest", v.Sum((*profile.Function).InGuest), false)
 	add("idle", v.Sum((*profile.Function).Idle), false)
 	if timed && !v.Sides[1].Start {
-		add("not accounted for", [2]float64{trips[0] - v.Roots[0].Total, trips[1] - v.Roots[1].Total}, true)
+		add("not accounted for", [2]float64{trips[0] - v.Roots[0].Total(), trips[1] - v.Roots[1].Total()}, true)
 	}
 	return t
 }

@@ -47,7 +47,7 @@ func overview(explained []*profile.Explanation, all bool) doc.Doc {
 	banner.Title, banner.Headline = "Where the time went", spell.Plural(len(explained), "workload")+" explained."
 	totals := doc.NewTable("lrrR", "instructions in each operation", "base", "new", "change")
 	for _, e := range explained {
-		totals.Add(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total, e.Roots[1].Total})...)
+		totals.Add(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total(), e.Roots[1].Total()})...)
 	}
 	return doc.Doc{banner, totals, Functions(explained, all), Waits(explained...), Costly(explained, anyClass, false)}
 }

@@ -37,7 +37,7 @@ func trace(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 		j.Spec.Ops = min(j.Spec.Ops, bareOps)
 	}
 	side := profile.Side{Profile: &result.Profile{}, Tracer: &profile.Tracer{Uniform: j.Spec.Uniform}}
-	root := &callgraph.Frame{Name: callgraph.VMM}
+	root := &profile.Call{}
 	var roundTrips []float64
 	share := 1 / float64(j.Boots)
 	err := task.Run(ctx, s, j, func(e event) {
@@ -46,27 +46,14 @@ func trace(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 			return
 		}
 		side.Origin, roundTrips = s.Describe(e.Origin), append(roundTrips, e.RoundTrip)
-		root.Add(e.Profile.Root, share)
+		root.Add(profile.Tree(&e.Profile.Tree), share)
 		side.Tracer.Overhead += share * e.Profile.Overhead
 	})
 	if len(roundTrips) > 0 {
 		side.RoundTrip = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(roundTrips)), nil)
 	}
-	side.Frames = flatten(nil, root, 0)
+	root.Store(side.Profile)
 	return side, err
-}
-
-// flatten lists a tree as a result's profile does. The tracer does not say which module holds a function.
-func flatten(frames []result.Frame, f *callgraph.Frame, depth int) []result.Frame {
-	object := profile.AnyKernel
-	if depth == 0 {
-		object = "VMM"
-	}
-	frames = append(frames, result.Frame{Depth: depth, Instructions: f.Own, Calls: f.Calls, Object: object, Function: f.Name})
-	for _, child := range f.Children {
-		frames = flatten(frames, child, depth+1)
-	}
-	return frames
 }
 
 // task is the part that happens on the KVM host.

@@ -1,11 +1,19 @@
 package resulttest
 
-import "github.com/kvmbench/kvmbench/result"
+import (
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/result"
+)
 
 // Profile returns a profile of 100 operations, from frames in the form that a result
-// stores them. Its classes are those that the frames name, and wrmsr.
+// stores them. It has counted the classes of amd64, but not their parts.
 func Profile(frames ...string) *result.Profile {
-	p := &result.Profile{Ops: 100, Costly: map[string]float64{"wrmsr": 0}, CostlyTotal: map[string]uint64{}, Frames: make([]result.Frame, len(frames))}
+	p := &result.Profile{Ops: 100, Costly: map[string]float64{}, CostlyTotal: map[string]uint64{}, Frames: make([]result.Frame, len(frames))}
+	for _, class := range instruction.For("amd64").Classes() {
+		if class.Within == "" {
+			p.Costly[class.Name] = 0
+		}
+	}
 	for i, text := range frames {
 		if err := p.Frames[i].UnmarshalText([]byte(text)); err != nil {
 			panic(err)

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
 
@@ -81,17 +82,30 @@ func (k *kernel) uniform() *Profile {
 	return k.profile(Work{Ops: 200, Uniform: true, Instructions: true}, k.symbols)
 }
 
+// at returns the call at the end of a path from the VMM.
+func at(p *Profile, path ...string) *profile.Call {
+	c := profile.Tree(&p.Tree).Named(VMM, "VMM")
+	for _, name := range path {
+		c = c.Named(name, profile.AnyKernel)
+	}
+	return c
+}
+
+func frame(name string, calls, own float64) OmegaMatcher {
+	return And(HaveField("Function", name), HaveField("Calls", calls), HaveField("Instructions", own))
+}
+
 var _ = Describe("a profile", func() {
 	var k *kernel
 	BeforeEach(func() { k = newKernel() })
-	exitOf := func(p *Profile) *Frame { return p.Root.Child("run").Child("exit") }
+	exitOf := func(p *Profile) *profile.Call { return at(p, "run", "exit") }
 
 	It("gives each function its own instructions, whatever the tracer costs", func() {
 		k.operations(func(int) {})
 		p := k.uniform()
 		Expect(p.Overhead).To(Equal(1400.0))
-		Expect(exitOf(p)).To(Equal(&Frame{"exit", 1, 42, []*Frame{{"empty", 1, 2, nil}, {"work", 1, 100, nil}}}))
-		Expect(p.Root.Total()).To(Equal(145.0))
+		Expect(p.Tree.Frames[2:]).To(HaveExactElements(frame("exit", 1, 42), frame("empty", 1, 2), frame("work", 1, 100)))
+		Expect(at(p).Total()).To(Equal(145.0))
 	})
 
 	It("leaves a timer tick, loop and all, out of the typical operation", func() {
@@ -104,15 +118,15 @@ var _ = Describe("a profile", func() {
 				})
 			}
 		})
-		Expect(k.uniform().Root.Total()).To(Equal(145.0))
+		Expect(at(k.uniform()).Total()).To(Equal(145.0))
 		all := k.profile(Work{Ops: 200, Instructions: true}, k.symbols)
-		Expect(exitOf(all).Child("tick").Calls).To(Equal(0.04))
+		Expect(exitOf(all).Named("tick", profile.AnyKernel).Calls).To(Equal(0.04))
 	})
 
 	It("sees through a coarse clock", func() {
 		k.step = 16
 		k.operations(func(op int) { k.call("varied", uint64(500+op*op%16)) })
-		Expect(exitOf(k.uniform()).Child("work").Own).To(BeNumerically("~", 100, 3))
+		Expect(exitOf(k.uniform()).Named("work", profile.AnyKernel).Instructions).To(BeNumerically("~", 100, 3))
 	})
 
 	It("keeps a slow path that every other operation takes", func() {
@@ -121,12 +135,12 @@ var _ = Describe("a profile", func() {
 				k.call("slow", 80)
 			}
 		})
-		Expect(exitOf(k.uniform()).Child("slow")).To(Equal(&Frame{"slow", 0.5, 40, nil}))
+		Expect(exitOf(k.uniform()).Named("slow", profile.AnyKernel)).To(frame("slow", 0.5, 40))
 	})
 
 	It("does not count the time for which a thread has no CPU", func() {
 		k.operations(func(int) { k.call("schedule", 1e6, func() { k.call(wakes, 10) }) })
-		Expect(k.uniform().Root.Total()).To(BeNumerically("<", 250))
+		Expect(at(k.uniform()).Total()).To(BeNumerically("<", 250))
 	})
 
 	It("does not charge one thread for another's turn on the CPU", func() {
@@ -139,8 +153,8 @@ var _ = Describe("a profile", func() {
 			})
 		})
 		p := k.uniform()
-		Expect(p.Root.Child("other").Own).To(Equal(7000.0))
-		Expect(p.Root.Total()).To(BeNumerically("<", 7200))
+		Expect(at(p).Named("other", profile.AnyKernel).Instructions).To(Equal(7000.0))
+		Expect(at(p).Total()).To(BeNumerically("<", 7200))
 	})
 
 	It("calls the time between system calls the VMM's", func() {
@@ -148,7 +162,7 @@ var _ = Describe("a profile", func() {
 			k.call("ioctl", 10, func() { k.call("empty", 2); k.call("small", 3) })
 			k.now += 3000
 		}
-		Expect(k.uniform().Root.Own).To(Equal(3001.0))
+		Expect(at(k.uniform()).Instructions).To(Equal(3001.0))
 	})
 
 	It("finds its place again after a call that never returned, or one that began unseen", func() {
@@ -162,7 +176,7 @@ var _ = Describe("a profile", func() {
 		k.operations(func(int) { k.call("early", 9) })
 		k.clear()
 		k.operations(func(int) {})
-		Expect(exitOf(k.uniform()).Children).To(HaveLen(2))
+		Expect(exitOf(k.uniform()).Callees).To(HaveLen(2))
 	})
 
 	It("is not made from too few calls", func() {
@@ -243,8 +257,8 @@ func FuzzTrace(f *testing.F) {
 			}
 		}
 		symbols, _ := readSymbols(strings.NewReader(list), tree.addresses())
-		if p := tree.profile(Work{Ops: enough, Uniform: len(list)%2 == 0}, symbols); p != nil && !(p.Root.Total() >= 0) {
-			t.Fatalf("the total is %v", p.Root.Total())
+		if p := tree.profile(Work{Ops: enough, Uniform: len(list)%2 == 0}, symbols); p != nil && !(at(p).Total() >= 0) {
+			t.Fatalf("the total is %v", at(p).Total())
 		}
 	})
 }

@@ -1,10 +1,51 @@
 package callgraph
 
 import (
-	"maps"
+	"errors"
 	"math"
+	"os"
 	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/profile"
+	"github.com/kvmbench/kvmbench/result"
 )
+
+// VMM names the time outside any traced function: the VMM's own code, and the
+// way into and out of its system calls.
+const VMM = "[VMM]"
+
+// Profile is where one operation's time goes.
+type Profile struct {
+	// Tree has only frames. The first is VMM, and the others are below it.
+	Tree result.Profile
+	// Overhead is the tracer's cost for each call, which has been taken out.
+	Overhead float64
+}
+
+// Trace is what a capture saw.
+type Trace struct{ tree *tree }
+
+// Profile returns where an operation's time went. It must be called on the
+// traced host, whose symbols it reads.
+func (t *Trace) Profile(w Work) (*Profile, error) {
+	if t.tree.full() {
+		return nil, errors.New("the workload takes too many different paths through the kernel; explain a smaller one")
+	}
+	symbols, err := os.Open("/proc/kallsyms")
+	if err != nil {
+		return nil, errors.Join(err, errors.New("build the kernel with CONFIG_KALLSYMS"))
+	}
+	defer symbols.Close()
+	found, err := readSymbols(symbols, t.tree.addresses())
+	if err != nil {
+		return nil, err
+	}
+	p := t.tree.profile(w, found)
+	if p == nil {
+		return nil, errors.New("the function-graph tracer saw almost no calls; check that the kernel.ftrace_enabled sysctl is 1, and that no filter is set")
+	}
+	return p, nil
+}
 
 // Work describes what was traced.
 type Work struct {
@@ -42,39 +83,43 @@ type estimate struct {
 // profile returns nil if the tree has too little to calibrate by.
 func (t *tree) profile(w Work, symbols map[uint64]symbol) *Profile {
 	e := estimate{Work: w, symbols: symbols, step: t.step()}
-	e.calibrate(&t.root)
+	e.calibrate(t.spans)
 	if math.IsInf(e.inner+e.outer, 0) {
 		return nil
 	}
-	p := &Profile{Root: &Frame{Name: VMM}, Overhead: e.inner + e.outer}
-	e.fill(p.Root, &t.root)
-	p.Root.prune()
+	own := map[*profile.Call]float64{}
+	for key, s := range t.spans {
+		if key.before == nil || symbols[key.before.ID].name != wakes {
+			own[key.in] += e.rate(float64(s.count)) * e.length(key, s)
+		}
+	}
+	p, root := &Profile{Overhead: e.inner + e.outer}, &profile.Call{}
+	e.fill(root.Named(VMM, "VMM"), &t.root, own)
+	root.Store(&p.Tree)
 	return p
 }
 
 func (t *tree) addresses() (all []uint64) {
-	t.root.walk(func(n *node) { all = append(all, n.function) })
-	return all[1:]
+	t.root.Walk(func(c *profile.Call) { all = append(all, c.ID) })
+	return all
 }
 
 // calibrate takes the shortest call to be of an empty function, and the shortest
 // gap between two calls to be nothing but the second call.
-func (e *estimate) calibrate(root *node) {
+func (e *estimate) calibrate(spans map[bounds]*span) {
 	e.inner, e.outer = math.Inf(1), math.Inf(1)
-	root.walk(func(n *node) {
-		for key, s := range n.spans {
-			if s.count < enough {
-				continue
-			}
-			// On a coarse clock a rare span can look short by chance.
-			atMost := s.mean(e.step) + (e.step-1)/math.Sqrt(float64(s.count))
-			if key.after == nil && key.before == nil {
-				e.inner = min(e.inner, atMost)
-			} else if key.after != nil && key.before != nil {
-				e.outer = min(e.outer, atMost-e.landing(key.before))
-			}
+	for key, s := range spans {
+		if s.count < enough {
+			continue
 		}
-	})
+		// On a coarse clock a rare span can look short by chance.
+		atMost := s.mean(e.step) + (e.step-1)/math.Sqrt(float64(s.count))
+		if key.after == nil && key.before == nil {
+			e.inner = min(e.inner, atMost)
+		} else if key.after != nil && key.before != nil {
+			e.outer = min(e.outer, atMost-e.landing(key.before))
+		}
+	}
 	if e.Instructions {
 		// Untraced, those still run the hook's no-op and a return, and a call.
 		e.inner, e.outer = e.inner-2, e.outer-1
@@ -84,16 +129,16 @@ func (e *estimate) calibrate(root *node) {
 // landing returns the instructions that a function runs before the tracer's hook.
 // With indirect branch tracking most x86 functions begin with a four-byte ENDBR,
 // which calibration would otherwise take for the tracer's.
-func (e *estimate) landing(n *node) float64 {
-	if n != nil && e.Instructions && e.Arch == "amd64" && n.function == e.symbols[n.function].start+4 {
+func (e *estimate) landing(n *profile.Call) float64 {
+	if n != nil && e.Instructions && e.Arch == "amd64" && n.ID == e.symbols[n.ID].start+4 {
 		return 1
 	}
 	return 0
 }
 
 // rate returns a count for each operation.
-func (e *estimate) rate(count uint64) float64 {
-	rate := float64(count) / float64(max(1, e.Ops))
+func (e *estimate) rate(count float64) float64 {
+	rate := count / float64(max(1, e.Ops))
 	if whole := math.Round(rate); e.Uniform && math.Abs(rate-whole) <= slack*max(1, whole) {
 		return whole
 	}
@@ -115,27 +160,23 @@ func (e *estimate) length(key bounds, s *span) float64 {
 	return s.mean(fence) - cost - e.landing(key.before)
 }
 
-func (e *estimate) fill(f *Frame, n *node) {
-	own := e.rate(n.calls) * e.landing(n)
-	for key, s := range n.spans {
-		if key.before == nil || e.symbols[key.before.function].name != wakes {
-			own += e.rate(s.count) * e.length(key, s)
+// fill names a traced call and those below it. The tracer does not say which module holds a function.
+func (e *estimate) fill(named, traced *profile.Call, own map[*profile.Call]float64) {
+	named.Instructions += round(max(0, own[traced]+e.rate(traced.Calls)*e.landing(traced)))
+	named.Calls += e.rate(traced.Calls)
+	for _, c := range traced.Callees {
+		if !e.Uniform || e.usual(c) {
+			e.fill(named.Named(e.symbols[c.ID].name, profile.AnyKernel), c, own)
 		}
 	}
-	f.Own += round(max(0, own))
-	f.Calls += e.rate(n.calls)
-	for _, function := range slices.Sorted(maps.Keys(n.children)) {
-		if child := n.children[function]; !e.Uniform || e.usual(child) {
-			e.fill(f.Child(e.symbols[function].name), child)
-		}
-	}
+	named.Callees = slices.DeleteFunc(named.Callees, func(c *profile.Call) bool { return c.Calls == 0 && c.Instructions == 0 && len(c.Callees) == 0 })
 }
 
 // usual reports whether a call is part of the typical operation, or like the
 // vCPU's run loop encloses many. A timer tick is neither, even if it has a loop.
-func (e *estimate) usual(n *node) bool {
-	found := e.rate(n.calls) > 0
-	n.walk(func(within *node) { found = found || e.rate(within.calls) >= 1 })
+func (e *estimate) usual(c *profile.Call) bool {
+	found := e.rate(c.Calls) > 0
+	c.Walk(func(within *profile.Call) { found = found || e.rate(within.Calls) >= 1 })
 	return found
 }
 

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/kvmbench/kvmbench/internal/profile"
 )
 
 const (
@@ -33,18 +35,9 @@ type event struct {
 	turned bool
 }
 
-// node is a function on one call path. The root is all that is not traced.
-type node struct {
-	function uint64
-	parent   *node
-	children map[uint64]*node
-	calls    uint64
-	spans    map[bounds]*span
-}
-
-// bounds are the calls before and after a span. Nil is the function's own
-// entry or return.
-type bounds struct{ after, before *node }
+// bounds are a span's call, and the calls that it makes before and after the span. Nil
+// is its own entry or return.
+type bounds struct{ in, after, before *profile.Call }
 
 type span struct {
 	count uint64
@@ -55,9 +48,9 @@ type span struct {
 
 // thread is where a thread is in the tree.
 type thread struct {
-	at *node
+	at *profile.Call
 	// after is the call that last returned to at.
-	after *node
+	after *profile.Call
 	// depths has the kernel's depth for each call from the root to at.
 	depths []int
 	last   event
@@ -65,30 +58,26 @@ type thread struct {
 
 // tree gathers events, which must come in order of time.
 type tree struct {
-	root    node
+	// root is all that is not traced. A call's ID is its function's address.
+	root    profile.Call
 	threads map[uint32]*thread
 	// running is the thread of each CPU's last event.
 	running map[int]uint32
-	spans   int
+	spans   map[bounds]*span
 }
 
-func newTree() *tree { return &tree{threads: map[uint32]*thread{}, running: map[int]uint32{}} }
+func newTree() *tree {
+	return &tree{threads: map[uint32]*thread{}, running: map[int]uint32{}, spans: map[bounds]*span{}}
+}
 
 // full reports whether the tree has stopped growing, and so is not whole.
-func (t *tree) full() bool { return t.spans >= maxSpans }
+func (t *tree) full() bool { return len(t.spans) >= maxSpans }
 
 // clear forgets the counts and keeps each thread's place.
 func (t *tree) clear() {
-	t.root.walk(func(n *node) { n.calls, n.spans = 0, nil })
-	t.spans = 0
+	t.root.Walk(func(c *profile.Call) { c.Calls = 0 })
+	clear(t.spans)
 	clear(t.running)
-}
-
-func (n *node) walk(visit func(*node)) {
-	visit(n)
-	for _, function := range slices.Sorted(maps.Keys(n.children)) {
-		n.children[function].walk(visit)
-	}
 }
 
 func (t *tree) add(e event) {
@@ -108,7 +97,7 @@ func (t *tree) add(e event) {
 	}
 	// A call at this depth or deeper whose return never came has ended.
 	for top := len(th.depths) - 1; top >= 0; top-- {
-		if th.depths[top] < e.depth || e.returns && th.depths[top] == e.depth && th.at.function == e.function {
+		if th.depths[top] < e.depth || e.returns && th.depths[top] == e.depth && th.at.ID == e.function {
 			break
 		}
 		th.leave()
@@ -116,8 +105,8 @@ func (t *tree) add(e event) {
 	}
 	switch {
 	case !e.returns && len(th.depths) < maxDepth:
-		child := th.at.child(e.function)
-		child.calls++
+		child := th.at.Numbered(e.function)
+		child.Calls++
 		if timed {
 			t.record(th, child, e)
 		}
@@ -132,32 +121,16 @@ func (t *tree) add(e event) {
 }
 
 func (th *thread) leave() {
-	th.at, th.after, th.depths = th.at.parent, th.at, th.depths[:len(th.depths)-1]
-}
-
-func (n *node) child(function uint64) *node {
-	child := n.children[function]
-	if child == nil {
-		if n.children == nil {
-			n.children = map[uint64]*node{}
-		}
-		child = &node{function: function, parent: n}
-		n.children[function] = child
-	}
-	return child
+	th.at, th.after, th.depths = th.at.Caller, th.at, th.depths[:len(th.depths)-1]
 }
 
 // record adds the span that e ends.
-func (t *tree) record(th *thread, before *node, e event) {
-	n, key := th.at, bounds{th.after, before}
-	s := n.spans[key]
+func (t *tree) record(th *thread, before *profile.Call, e event) {
+	key := bounds{th.at, th.after, before}
+	s := t.spans[key]
 	if s == nil {
-		if n.spans == nil {
-			n.spans = map[bounds]*span{}
-		}
 		s = &span{lengths: map[uint64]uint64{}, turned: map[uint64]uint64{}}
-		n.spans[key] = s
-		t.spans++
+		t.spans[key] = s
 	}
 	s.count++
 	if e.turned || th.last.turned {
@@ -190,13 +163,11 @@ func (s *span) mean(fence float64) float64 {
 // step returns the clock's step, which is the least that two lengths differ by.
 func (t *tree) step() float64 {
 	seen := map[uint64]bool{}
-	t.root.walk(func(n *node) {
-		for _, s := range n.spans {
-			for length := range s.lengths {
-				seen[length] = true
-			}
+	for _, s := range t.spans {
+		for length := range s.lengths {
+			seen[length] = true
 		}
-	})
+	}
 	lengths, step := slices.Sorted(maps.Keys(seen)), uint64(maxStep)
 	for i := 1; i < len(lengths); i++ {
 		step = min(step, lengths[i]-lengths[i-1])

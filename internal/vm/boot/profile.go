@@ -32,7 +32,7 @@ func (r *run) limitRecording(ctx context.Context) {
 // endRecording ends the recording of a whole window.
 func (r *run) endRecording() error {
 	if !r.unprofiled.Load() {
-		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops})
+		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops, Traced: true})
 	}
 	mark.Stop() // The recording may have begun after the limit.
 	r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("it has no profile, because its VM ran over %g billion instructions", r.MaxProfiled.Seconds()))

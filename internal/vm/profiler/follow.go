@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
@@ -19,6 +20,9 @@ type block struct {
 	mark    instruction.Mark
 	// returns and enters describe its last instruction.
 	returns, enters bool
+	// selects is the class that its last constant selects, for the last instruction of
+	// the next block. open is that instruction's class, where the block has no constant.
+	selects, open int
 
 	// spot is unset until it runs in the host.
 	spot   symbols.Spot
@@ -27,12 +31,23 @@ type block struct {
 }
 
 func decode(set *instruction.Set, raw plugin.Block) *block {
-	b := &block{address: raw.Address(), memory: raw.Memory(), offsets: []uint16{0}}
+	b := &block{address: raw.Address(), memory: raw.Memory(), offsets: []uint16{0}, selects: -1, open: -1}
+	named := false
 	for code := range raw.Instructions() {
 		traits := set.Decode(code)
+		if traits.Names {
+			named, b.selects = true, traits.Selects
+		}
+		b.open = traits.Class
+		if narrow := set.Narrow(traits.Class, b.selects); narrow != traits.Class {
+			traits.Class, b.selects = narrow, -1
+		}
 		b.code = append(b.code, code...)
 		b.offsets, b.classes = append(b.offsets, uint16(len(b.code))), append(b.classes, int8(traits.Class))
 		b.mark, b.returns, b.enters = max(b.mark, traits.Mark), traits.Returns, traits.Enters
+	}
+	if named {
+		b.open = -1
 	}
 	return b
 }
@@ -89,6 +104,9 @@ func (f *follower) Ran(number int, raw plugin.Block) {
 		f.cover(b)
 		return
 	}
+	if b.open >= 0 { // A function that writes an MSR has its number from its caller.
+		b.classes[len(b.classes)-1] = int8(f.set.Narrow(b.open, f.last.selects))
+	}
 	frame, called := f.move(b)
 	f.last, f.counted = b, nil
 	switch b.mark {
@@ -110,7 +128,7 @@ func (f *follower) Ran(number int, raw plugin.Block) {
 // start forgets what was decoded, since other programs may now lie at the same addresses.
 func (f *follower) start() {
 	clear(f.blocks)
-	f.recording, f.stack, f.last, f.counted, f.gate, f.cuts = nil, stack{}, &block{}, nil, nil, nil
+	f.recording, f.stack, f.last, f.counted, f.gate, f.cuts = nil, stack{}, &block{selects: -1}, nil, nil, nil
 	if s := f.next(); s != nil && s.kernel != nil {
 		f.recording = newRecording(s)
 		f.stack = newStack(f.recording.root, f.set)
@@ -132,7 +150,7 @@ func (f *follower) inGuest(b *block) bool {
 		if b.memory-b.address != gate.memory-gate.address && !nextPage {
 			return true
 		}
-		f.gate, f.last = nil, &block{}
+		f.gate, f.last = nil, &block{selects: -1}
 	}
 	return false
 }
@@ -146,7 +164,7 @@ func (f *follower) cover(b *block) {
 }
 
 // move returns the frame in which a block runs, and whether the block was just called.
-func (f *follower) move(b *block) (_ *frame, called bool) {
+func (f *follower) move(b *block) (_ *profile.Call, called bool) {
 	if f.inGuest(b) {
 		return f.stack.guest(f.recording.guest), false
 	}
@@ -164,7 +182,7 @@ func (f *follower) LeftEarly() {
 	if f.recording == nil {
 		return
 	}
-	f.last = &block{}
+	f.last = &block{selects: -1}
 	if f.counted != nil {
 		f.counted.count--
 		f.cuts = append(f.cuts[max(0, len(f.cuts)+1-maxCuts):], cut{f.counted, len(f.recording.laps)})

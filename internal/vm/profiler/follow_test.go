@@ -231,25 +231,22 @@ var _ = Describe("following the plug-in's stream", func() {
 		Expect(p.CostlyTotal).To(Equal(map[string]uint64{"exclusive-lock": 3, "wrmsr": 3}))
 	})
 
-	It("thins a large tree, and keeps each function's own count", func() {
-		root, want := &node{}, map[string]float64{"main": 1e6}
-		main := root.named("main", "vmlinux")
-		main.Instructions = 1e6
-		for i := range 2 * manyFrames {
-			name := fmt.Sprint("leaf", i%7)
-			main.named(fmt.Sprint("path", i%400), "vmlinux").named(name, "vmlinux").Instructions++
-			want[name]++
-		}
-		root.thin()
-		got, frames := map[string]float64{}, 0
-		root.walk(0, func(n *node, _ int) {
-			frames++
-			if n.Instructions > 0 {
-				got[n.Function] += n.Instructions
+	It("tells a write to one MSR from that to another, also in a function that is given its number", func() {
+		const toECX, toEDI, ibpb, efer, other = "\xb9", "\xbf", "\x49\x00\x00\x00", "\x80\x00\x00\xc0", "\x34\x12\x00\x00"
+		p := profileOf(median, 3, func(m *machine, _ int) {
+			m.run("loop", 1, toECX+ibpb, nop, wrmsr)
+			for i, code := range []string{nop, toEDI + efer, toEDI + other} {
+				if i > 0 {
+					m.run("loop", uint64(16*i), code)
+				}
+				m.run("handle", 0, nop, wrmsr)
+				m.run("handle", 3, ret)
+				m.run("loop", 99, nop)
 			}
 		})
-		Expect(got).To(Equal(want))
-		Expect(frames).To(BeNumerically("<", manyFrames))
+		Expect(outline(p)).To(Equal([]string{"loop 8/0[wrmsr-ibpb:1]", " handle 9/3[wrmsr:2 wrmsr-efer:1]"}))
+		Expect(p.CostlyTotal).To(Equal(map[string]uint64{"wrmsr": 12, "wrmsr-ibpb": 3, "wrmsr-efer": 3}))
+		Expect(p.Hardware).To(Equal(&result.Work{Instructions: 17, Costly: map[string]float64{"wrmsr": 2, "wrmsr-ibpb": 1, "wrmsr-efer": 1}}))
 	})
 })
 

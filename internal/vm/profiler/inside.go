@@ -50,6 +50,8 @@ type Laps struct {
 	From, To float64
 	// RoundTrip is 0 for a workload that has none, whose one lap is its window.
 	RoundTrip float64
+	// Traced is true if exits were traced meanwhile.
+	Traced bool
 }
 
 // Recorder is the part of the profiler that runs in the lab. A nil one does nothing.

@@ -1,13 +1,13 @@
 package profiler
 
 import (
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
+	"github.com/kvmbench/kvmbench/internal/profile"
 )
 
 // recording is what ran between a Start and a Stop mark.
 type recording struct {
 	*space
-	root  *frame
+	root  *profile.Call
 	sites map[siteKey]*site
 	laps  []lap
 	// open is true during a lap, and touched lists the sites that have run in it.
@@ -17,11 +17,13 @@ type recording struct {
 
 // siteKey is the first so many instructions of a block, on one call path.
 type siteKey struct {
-	frame        *frame
+	frame        *profile.Call
 	block        *block
 	instructions int
 	// called is true if the block was entered by a call.
 	called bool
+	// last is the class of the block's last instruction, which can depend on what ran before.
+	last int8
 }
 
 type site struct {
@@ -40,11 +42,11 @@ type tally struct {
 }
 
 func newRecording(s *space) *recording {
-	return &recording{space: s, root: &frame{callees: map[*symbols.Function]*frame{}}, sites: map[siteKey]*site{}}
+	return &recording{space: s, root: &profile.Call{}, sites: map[siteKey]*site{}}
 }
 
-func (r *recording) count(f *frame, b *block, instructions int, called bool) *site {
-	key, s := siteKey{f, b, instructions, called}, b.recent
+func (r *recording) count(f *profile.Call, b *block, instructions int, called bool) *site {
+	key, s := siteKey{f, b, instructions, called, b.classes[len(b.classes)-1]}, b.recent
 	if s == nil || s.siteKey != key {
 		s = r.sites[key]
 		if s == nil {

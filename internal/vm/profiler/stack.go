@@ -4,32 +4,23 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
-// frame is a function on one call path. The root has no function.
-type frame struct {
-	*symbols.Function
-	caller  *frame
-	depth   int
-	callees map[*symbols.Function]*frame
+// callee returns a caller's call of a function.
+func callee(caller *profile.Call, function *symbols.Function) *profile.Call {
+	c := caller.Numbered(function.ID)
+	c.Function, c.Object = function.Name, function.Object.Name
+	return c
 }
 
-func (f *frame) callee(function *symbols.Function) *frame {
-	callee := f.callees[function]
-	if callee == nil {
-		callee = &frame{function, f, f.depth + 1, map[*symbols.Function]*frame{}}
-		f.callees[function] = callee
+// nearest returns the innermost call of a function on the path to c, or nil.
+func nearest(c *profile.Call, function *symbols.Function) *profile.Call {
+	for c != nil && c.ID != function.ID {
+		c = c.Caller
 	}
-	return callee
-}
-
-// nearest returns the innermost frame of a function on the path to f, or nil.
-func (f *frame) nearest(function *symbols.Function) *frame {
-	for f != nil && f.Function != function {
-		f = f.caller
-	}
-	return f
+	return c
 }
 
 const (
@@ -44,15 +35,15 @@ const (
 // wrong caller, never in the wrong function.
 type stack struct {
 	set       *instruction.Set
-	root, top *frame
+	root, top *profile.Call
 	// parked has the paths of threads that lost the CPU, the latest last.
-	parked []*frame
+	parked []*profile.Call
 	thunks map[*symbols.Function]bool
 	// inGuest is the guest's frame, below top.
-	inGuest *frame
+	inGuest *profile.Call
 }
 
-func newStack(root *frame, set *instruction.Set) stack {
+func newStack(root *profile.Call, set *instruction.Set) stack {
 	return stack{set: set, root: root, top: root, thunks: map[*symbols.Function]bool{}}
 }
 
@@ -67,44 +58,44 @@ func (s *stack) isThunk(function *symbols.Function) bool {
 
 // aside returns the frame of a thunk. It has no caller, or it would be the caller
 // of half the kernel.
-func (s *stack) aside(function *symbols.Function) *frame { return s.root.callee(function) }
+func (s *stack) aside(function *symbols.Function) *profile.Call { return callee(s.root, function) }
 
-func (s *stack) guest(function *symbols.Function) *frame {
-	if s.inGuest == nil || s.inGuest.caller != s.top {
-		s.inGuest = s.top.callee(function)
+func (s *stack) guest(function *symbols.Function) *profile.Call {
+	if s.inGuest == nil || s.inGuest.Caller != s.top {
+		s.inGuest = callee(s.top, function)
 	}
 	return s.inGuest
 }
 
 // move goes to the code at a spot, and returns its frame and whether that was a
 // call. A jump to another function counts as a call, and so does an interrupt.
-func (s *stack) move(to symbols.Spot, byReturn bool) (_ *frame, called bool) {
+func (s *stack) move(to symbols.Spot, byReturn bool) (_ *profile.Call, called bool) {
 	switch {
-	case to.Function == s.top.Function:
+	case to.ID == s.top.ID:
 	case byReturn && !to.First:
 		s.top = s.returnTo(to.Function)
-	case s.top.depth >= maxDepth:
-		s.top, called = s.root.callee(to.Function), true
+	case s.top.Depth >= maxDepth:
+		s.top, called = callee(s.root, to.Function), true
 	default:
-		s.top, called = s.top.callee(to.Function), true
+		s.top, called = callee(s.top, to.Function), true
 	}
 	return s.top, called
 }
 
 // returnTo finds a function among the callers. If it is not there, another thread
 // has the CPU, or the function was called before the recording began.
-func (s *stack) returnTo(function *symbols.Function) *frame {
-	if found := s.top.nearest(function); found != nil {
+func (s *stack) returnTo(function *symbols.Function) *profile.Call {
+	if found := nearest(s.top, function); found != nil {
 		return found
 	}
-	found := s.root.callee(function)
+	found := callee(s.root, function)
 	for _, path := range slices.Backward(s.parked) {
-		if f := path.nearest(function); f != nil {
+		if f := nearest(path, function); f != nil {
 			found = f
 			break
 		}
 	}
-	s.parked = slices.DeleteFunc(s.parked, func(path *frame) bool { return path == s.top })
+	s.parked = slices.DeleteFunc(s.parked, func(path *profile.Call) bool { return path == s.top })
 	s.parked = append(s.parked[max(0, len(s.parked)+1-maxParked):], s.top)
 	return found
 }

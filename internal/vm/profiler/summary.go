@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -17,7 +19,7 @@ const idleLoop = "do_idle"
 type summary struct {
 	*recording
 	classes []instruction.Class
-	calls   map[*frame]int
+	calls   map[*profile.Call]int
 }
 
 // summarize returns the profile of the laps that the round trip was taken from.
@@ -25,7 +27,7 @@ func (r *recording) summarize(laps Laps) (*result.Profile, error) {
 	if len(r.laps) == 0 {
 		return nil, errors.New("the emulator's plug-in saw no timed operations")
 	}
-	s := summary{r, r.set.Classes(), map[*frame]int{}}
+	s := summary{r, r.set.Classes(), map[*profile.Call]int{}}
 	ops := max(1, laps.Ops)
 	p := &result.Profile{Ops: ops * uint64(len(r.laps)), Window: laps.RoundTrip == 0, Costly: map[string]float64{}, CostlyTotal: map[string]uint64{}}
 	for class, counts := range s.costlyByLap() {
@@ -38,10 +40,11 @@ func (r *recording) summarize(laps Laps) (*result.Profile, error) {
 		}
 	}
 	typical := r.typical(laps)
-	t := s.tree(typical, 1/float64(ops*uint64(len(typical))))
-	t.thin()
-	t.flatten(p)
-	if counted := t.total(); t.ran(idleLoop) && laps.RoundTrip > counted {
+	root := s.tree(p, typical, 1/float64(ops*uint64(len(typical))))
+	counted, idled := root.Total(), false
+	root.Walk(func(c *profile.Call) { idled = idled || c.Function == idleLoop })
+	profile.Finish(p, root, r.set, laps.Traced)
+	if idled && laps.RoundTrip > counted {
 		p.Frames = append(p.Frames, result.Frame{Instructions: laps.RoundTrip - counted, Object: "vmlinux", Function: instruction.Idle})
 	}
 	return p, nil
@@ -70,28 +73,40 @@ func (r *recording) typical(laps Laps) []lap {
 	return chosen
 }
 
-// costlyByLap returns, for each class, its count in each lap.
+// costlyByLap returns, for each class, its count in each lap, with those of its parts.
 func (s *summary) costlyByLap() [][]uint64 {
 	counts := make([][]uint64, len(s.classes))
 	for class := range counts {
 		counts[class] = make([]uint64, len(s.laps))
 	}
+	within := make([]int, len(s.classes))
+	for i, part := range s.classes {
+		within[i] = slices.IndexFunc(s.classes, func(c instruction.Class) bool { return c.Name == part.Within })
+	}
 	for i, l := range s.laps {
 		for _, t := range l {
-			s.costly(t.site, func(_ *frame, class int) { counts[class][i] += t.count })
+			s.costly(t.site, func(_ *profile.Call, class int) {
+				for ; class >= 0; class = within[class] {
+					counts[class][i] += t.count
+				}
+			})
 		}
 	}
 	return counts
 }
 
 // costly reports a site's costly instructions and calls, with the frame that makes
-// each. A guest's are the workload itself, and are left out.
-func (s *summary) costly(at *site, found func(by *frame, class int)) {
-	if at.frame.Function == s.guest {
+// each. A guest's are the workload itself, and are left out. So are the common ones of
+// halt polling, where faster code would run more of them.
+func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
+	if at.frame.ID == s.guest.ID {
 		return
 	}
-	for _, class := range at.block.classes[:at.instructions] {
-		if class >= 0 && !(s.classes[class].Threshold > 1 && polls(at.frame)) {
+	for i, class := range at.block.classes[:at.instructions] {
+		if i == len(at.block.classes)-1 {
+			class = at.last
+		}
+		if class >= 0 && !(s.classes[class].Common && at.frame.Polls()) {
 			found(at.frame, int(class))
 		}
 	}
@@ -99,7 +114,7 @@ func (s *summary) costly(at *site, found func(by *frame, class int)) {
 		return
 	}
 	// Where one function of a class calls another, only the outer call counts.
-	caller := at.frame.caller
+	caller := at.frame.Caller
 	if class := s.classOfCall(at.frame); class >= 0 && caller != s.root && s.classOfCall(caller) != class {
 		found(caller, class)
 	} else if class >= 0 && caller == s.root {
@@ -107,56 +122,72 @@ func (s *summary) costly(at *site, found func(by *frame, class int)) {
 	}
 }
 
-// polls reports whether a frame is part of halt polling. That spins for a set time,
-// so faster code would run more of its cheap costly instructions.
-func polls(f *frame) bool {
-	for ; f.Function != nil && f.Name != "kvm_vcpu_block"; f = f.caller {
-		if f.Name == "kvm_vcpu_halt" {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *summary) classOfCall(f *frame) int {
-	class, known := s.calls[f]
+func (s *summary) classOfCall(c *profile.Call) int {
+	class, known := s.calls[c]
 	if !known {
-		class = s.set.ClassOfCall(f.Name)
-		s.calls[f] = class
+		class = s.set.ClassOfCall(c.Function)
+		s.calls[c] = class
 	}
 	return class
 }
 
-// tree adds up laps, each times a weight.
-func (s *summary) tree(laps []lap, weight float64) *node {
+// tree adds up laps, each times a weight, and lists the files of their source lines in p.
+func (s *summary) tree(p *result.Profile, laps []lap, weight float64) *profile.Call {
 	counts := map[*site]uint64{}
+	var sites []*site
 	for _, l := range laps {
 		for _, t := range l {
+			if counts[t.site] == 0 {
+				sites = append(sites, t.site)
+			}
 			counts[t.site] += t.count
 		}
 	}
-	root := &node{}
-	nodes := map[*frame]*node{s.root: root}
-	var nodeOf func(*frame) *node
-	nodeOf = func(f *frame) *node {
-		if nodes[f] == nil {
-			nodes[f] = nodeOf(f.caller).callee(f.Function)
+	root, files := &profile.Call{}, map[string]int{}
+	known := map[*profile.Call]*profile.Call{s.root: root}
+	var callOf func(*profile.Call) *profile.Call
+	callOf = func(recorded *profile.Call) *profile.Call {
+		if known[recorded] == nil {
+			known[recorded] = named(callOf(recorded.Caller), recorded)
 		}
-		return nodes[f]
+		return known[recorded]
 	}
-	for at, count := range counts {
-		n, times := nodeOf(at.frame), float64(count)*weight
-		n.Instructions += times * float64(at.instructions)
-		if at.called && n != nodeOf(at.frame.caller) {
-			n.Calls += times
+	for _, at := range sites {
+		c, times := callOf(at.frame), float64(counts[at])*weight
+		c.Instructions += times * float64(at.instructions)
+		if at.called && c != callOf(at.frame.Caller) {
+			c.Calls += times
 		}
-		s.costly(at, func(by *frame, class int) { nodeOf(by).Costly[s.classes[class].Name] += times })
-		if at.frame.Function == s.guest || at.frame.Name == symbols.Unnamed {
+		s.costly(at, func(by *profile.Call, class int) { callOf(by).Count(s.classes[class].Name, times) })
+		if at.frame.ID == s.guest.ID || at.frame.Function == symbols.Unnamed {
 			continue
 		}
 		for _, offset := range at.block.offsets[:at.instructions] {
-			n.addLine(at.frame.Object.Places(at.block.spot.Address+uint64(offset)), times)
+			line := result.Line{Instructions: times}
+			for _, place := range at.block.spot.Object.Places(at.block.spot.Address + uint64(offset)) {
+				if _, listed := files[place.File]; !listed {
+					files[place.File], p.Files = len(p.Files), append(p.Files, place.File)
+				}
+				line.Places = append(line.Places, result.Place{Function: cmp.Or(place.Function, symbols.Unnamed), File: files[place.File], Line: place.Line})
+			}
+			if len(line.Places) > 0 {
+				line.Places[0].Function = c.Function
+				c.Lines = append(c.Lines, line)
+			}
 		}
 	}
 	return root
+}
+
+// named returns a caller's call of a recorded function. Code without a symbol is named
+// after its caller, which unlike its address stays the same between builds.
+func named(caller, recorded *profile.Call) *profile.Call {
+	name := recorded.Function
+	if name == symbols.Unnamed && strings.HasPrefix(caller.Function, instruction.UnnamedPrefix) && caller.Object == recorded.Object {
+		return caller
+	}
+	if name == symbols.Unnamed && caller.Function != "" && caller.Function[0] != '[' {
+		name = instruction.UnnamedPrefix + " from " + caller.Function + "]"
+	}
+	return caller.Named(name, recorded.Object)
 }

@@ -9,6 +9,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 // Unnamed is the name of each function that has no symbol.
@@ -18,7 +19,11 @@ const Unnamed = "[unnamed]"
 type Function struct {
 	Name   string
 	Object *Object
+	// ID tells it from every other function.
+	ID uint64
 }
+
+var lastID atomic.Uint64
 
 // Object is a kernel, a module, a program or a library.
 type Object struct {
@@ -57,7 +62,7 @@ func NewObject(name string) *Object {
 // Function returns the one function of a name.
 func (o *Object) Function(name string) *Function {
 	if o.functions[name] == nil {
-		o.functions[name] = &Function{name, o}
+		o.functions[name] = &Function{name, o, lastID.Add(1)}
 	}
 	return o.functions[name]
 }
@@ -109,7 +114,7 @@ func (o *Object) unnamedAt(address uint64) Spot {
 	}
 	key := Unnamed + strconv.Itoa(i)
 	if o.functions[key] == nil {
-		o.functions[key] = &Function{Unnamed, o}
+		o.functions[key] = &Function{Unnamed, o, lastID.Add(1)}
 	}
 	return Spot{o.functions[key], address, first}
 }

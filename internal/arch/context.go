@@ -73,6 +73,12 @@ func ReturnName(code uint64) string {
 	return "KVM_EXIT_" + strconv.FormatUint(code, 10)
 }
 
+// StopsVCPU reports whether a return, as [ReturnName] spells it, is the last that a
+// vCPU makes when its VM is paused or shut down.
+func StopsVCPU(name string) bool {
+	return name == "KVM_EXIT_INTR" || name == "KVM_EXIT_SYSTEM_EVENT" || name == "KVM_EXIT_SHUTDOWN"
+}
+
 var returns = []string{
 	"UNKNOWN", "EXCEPTION", "IO", "HYPERCALL", "DEBUG", "HLT", "MMIO", "IRQ_WINDOW_OPEN", "SHUTDOWN", "FAIL_ENTRY",
 	"INTR", "SET_TPR", "TPR_ACCESS", "S390_SIEIC", "S390_RESET", "DCR", "NMI", "INTERNAL_ERROR", "OSI", "PAPR_HCALL",

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -136,7 +137,23 @@ func (r *Report) notes() []string {
 			notes = append(notes, "Events left out"+r.of(s.Workload.Name)+": "+losses)
 		}
 	}
-	return append(notes, r.nameNotes()...)
+	return slices.Concat(notes, r.stuck, r.nameNotes())
+}
+
+// stuckNotes names the selected vCPUs that spent the end of the window, for longer
+// than a stall, in an exit that was not idle.
+func (r *Report) stuckNotes(w *result.Workload) (notes []string) {
+	const stall, most = 1e6, 5
+	for _, boot := range w.Boots {
+		for _, row := range boot.Rows {
+			place := Place{row.VM, row.VCPU}
+			if _, selected := r.Options.group(place); selected && row.Event == result.VMExit && !row.Idle && row.OpenTime > stall && len(notes) < most {
+				notes = append(notes, fmt.Sprintf("%s: %s had not come back from its last exit, %s, after %s. That time is in no row above.",
+					w.Name, place, row.Reason, spell.Time(float64(row.OpenTime), r.Origin.Clock == result.ClockInstructions)))
+			}
+		}
+	}
+	return notes
 }
 
 // of names a section in a title, unless it is the only one.

@@ -19,6 +19,8 @@ type Report struct {
 	Origin   result.Origin
 	Options  Options
 	Sections []Section
+	// stuck has the notes on exits that never ended, which are in no section.
+	stuck []string
 }
 
 // Section is one workload, or one VM or vCPU of it.
@@ -58,6 +60,7 @@ func New(r *result.Result, options Options) (*Report, error) {
 		if len(options.Workloads) > 0 && !slices.Contains(options.Workloads, w.Name) {
 			continue
 		}
+		report.stuck = append(report.stuck, report.stuckNotes(&w)...)
 		// A run always traces the hand-over to the VMM. A recording may not have.
 		split := w.Hash != "" || slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
 			return slices.ContainsFunc(b.Rows, func(row result.Row) bool { return row.VMMExits > 0 })

@@ -185,11 +185,12 @@ func (*Counter) news(count, seen *uint64) uint64 {
 	return *seen - before
 }
 
-// Settle gives the engine the exits that are still open, once counting is off and drained.
-func (c *Counter) Settle(engine *pair.Engine) error {
+// Settle gives the engine the exits that are still open, once counting is off and
+// drained. They last until end, on the monotonic clock.
+func (c *Counter) Settle(engine *pair.Engine, end uint64) error {
 	settle := func(t *thread) {
 		if t.open != 0 {
-			engine.AddUnfinished(c.rules.batch(&cell{key: t.key}, nil).Events)
+			engine.AddOpen(c.rules.batch(&cell{key: t.key}, nil).Events, end-min(end, t.start))
 		}
 	}
 	for i := range c.control.seats {

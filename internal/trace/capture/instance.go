@@ -136,3 +136,5 @@ func (in instance) settle(s *Session) error {
 	}
 	return nil
 }
+
+func (in instance) now(*plan) uint64 { return in.Now() }

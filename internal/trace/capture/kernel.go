@@ -72,6 +72,8 @@ func (p *plan) checkCountable() error {
 
 func (inKernel) descriptors() []int { return nil }
 
+func (inKernel) now(*plan) uint64 { return monotonicNow() }
+
 func (k inKernel) enable(on bool) error {
 	k.Enable(on)
 	return nil
@@ -88,5 +90,5 @@ func (k inKernel) settle(s *Session) error {
 	if err := k.Drain(s.engine); err != nil {
 		return err
 	}
-	return k.Settle(s.engine)
+	return k.Settle(s.engine, s.end)
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // method is a way to get events from the kernel.
@@ -11,6 +13,8 @@ type method interface {
 	// descriptors become readable when a buffer is half full.
 	descriptors() []int
 	enable(on bool) error
+	// now reads the clock of the events, or returns 0 if it cannot.
+	now(*plan) uint64
 	// drain gives the session what every buffer holds.
 	drain(*Session) error
 	// settle reports losses that no buffer has told of.
@@ -25,6 +29,12 @@ var methods = []struct {
 	{BPF, openKernel},
 	{Tracefs, openInstance},
 	{PerfEvent, openRings},
+}
+
+func monotonicNow() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // Every kernel has this clock.
+	return uint64(now.Nano())
 }
 
 // choose opens the first method that works.

@@ -219,3 +219,10 @@ func (r *rings) Close() error {
 	}
 	return nil
 }
+
+func (*rings) now(p *plan) uint64 {
+	if !p.monotonic {
+		return 0
+	}
+	return monotonicNow()
+}

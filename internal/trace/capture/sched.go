@@ -47,3 +47,4 @@ func (m both) enable(on bool) error {
 func (m both) drain(s *Session) error  { return errors.Join(m.kvm.drain(s), m.sched.drain(s)) }
 func (m both) settle(s *Session) error { return errors.Join(m.kvm.settle(s), m.sched.settle(s)) }
 func (m both) Close() error            { return errors.Join(m.kvm.Close(), m.sched.Close()) }
+func (m both) now(p *plan) uint64      { return m.kvm.now(p) }

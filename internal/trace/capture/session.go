@@ -44,6 +44,8 @@ type Session struct {
 	samples    uint64
 	// since is when the window began, and swept when ended threads were last looked for.
 	since, swept time.Time
+	// end is when a watching capture was stopped, on the clock of its events.
+	end uint64
 }
 
 var errStopped = errors.New("the capture has been stopped")
@@ -180,18 +182,24 @@ func (s *Session) Stop() (boot result.Boot, err error) {
 }
 
 func (s *Session) stop() (result.Boot, error) {
+	var end uint64
+	if s.plan.Watch { // Nothing else would tell for how long a lone vCPU has hung.
+		end = s.method.now(s.plan)
+	}
 	disabled, now := s.method.enable(false), time.Now()
 	_, _ = s.wake[1].WriteString("stop") // The pipe is open and empty.
 	<-s.done
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.end = end
 	s.fail(disabled)
 	s.round()
 	s.fail(s.method.settle(s))
 	s.sorter.Flush()
+	s.engine.End(s.ended())
 	missing := s.engine.CheckMarks()
-	boot := s.complete(s.engine.Finish(), now)
+	boot := s.complete(s.engine.FinishAt(end), now)
 	if missing != nil && boot.Losses.Lost > 0 {
 		missing = fmt.Errorf("%w; it may be among the %d events that were lost", missing, boot.Losses.Lost)
 	}

@@ -40,15 +40,20 @@ func (s *Session) identify(thread int) (process, vcpu int) {
 	return t.process, arch.VCPUOf(t.name)
 }
 
-// sweep forgets the threads that have ended, before the kernel reuses their ids.
-func (s *Session) sweep() {
-	s.swept = time.Now()
+func (s *Session) ended() map[int32]bool {
 	ended := map[int32]bool{}
 	for thread, t := range s.tasks {
 		if !t.foreign && !Exists(int(thread)) {
 			ended[thread] = true
 		}
 	}
+	return ended
+}
+
+// sweep forgets the threads that have ended, before the kernel reuses their ids.
+func (s *Session) sweep() {
+	s.swept = time.Now()
+	ended := s.ended()
 	if len(ended) == 0 {
 		return
 	}

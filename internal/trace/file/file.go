@@ -115,7 +115,7 @@ func conclude(in *source.Input, options *pair.Options) (Trace, error) {
 	exits := in.Engine.Exits()
 	boot := in.Engine.Finish()
 	boot.Rows = append(boot.Rows, in.Rows...)
-	if len(boot.Rows) == 0 {
+	if !slices.ContainsFunc(boot.Rows, func(row result.Row) bool { return row.Time.Count > 0 || row.Open == 0 }) {
 		return Trace{}, refusal(in, options, exits, &boot)
 	}
 	boot.Partial, boot.Window = in.Partial, cmp.Or(in.Window, boot.Window)

@@ -34,6 +34,11 @@ func (e *Engine) replay(events []arch.Event) *vcpu {
 // closeReplay ends v's replayed exit, and returns its row.
 func (e *Engine) closeReplay(v *vcpu) *row {
 	v.state = unknown
+	return e.exitRow(v)
+}
+
+// exitRow returns the row of v's last exit, which an idle hypercall makes idle.
+func (e *Engine) exitRow(v *vcpu) *row {
 	if v.carried&(1<<callSlot) != 0 && e.row(v, v.details[callSlot]).Idle {
 		v.reason.wait = idle
 	}
@@ -112,7 +117,16 @@ func (e *Engine) AddSlow(events []arch.Event, took uint64) {
 	}
 }
 
-// AddUnfinished counts an exit that never re-entered.
+// AddOpen counts an exit that has lasted so long when the trace ends.
+func (e *Engine) AddOpen(events []arch.Event, took uint64) {
+	v := e.replay(events)
+	if !arch.StopsVCPU(v.returned) {
+		e.addOpen(v, took)
+	}
+	e.abandon(v)
+}
+
+// AddUnfinished counts an exit whose thread has ended.
 func (e *Engine) AddUnfinished(events []arch.Event) { e.abandon(e.replay(events)) }
 
 // AddUnpaired counts exits and entries, of any vCPU, whose partners are missing.

@@ -50,7 +50,7 @@ var _ = Describe("a batch", func() {
 		batched.AddBatch(&batch)
 		events[0].Time = now
 		single.Add(&events[0])
-		batched.AddUnfinished(events[:1])
+		batched.AddOpen(events[:1], 0)
 		Expect(asJSON(batched.Finish())).To(MatchJSON(asJSON(single.Finish())))
 	},
 		Entry("for a port in the VMM", port, 2000, 2020, 2020, 2050),

@@ -2,7 +2,6 @@ package pair
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
@@ -19,31 +18,6 @@ func (e *Engine) Warn(text string) {
 		e.warnings = append(e.warnings, text)
 	}
 }
-
-// Finish is Take for the end of the trace: exits still open are unfinished.
-func (e *Engine) Finish() result.Boot {
-	for _, v := range e.all {
-		e.abandon(v)
-	}
-	return e.Take()
-}
-
-// abandon counts v's open exit, if it has one, as unfinished.
-func (e *Engine) abandon(v *vcpu) {
-	e.forgetAbsence(v)
-	// A vCPU that sleeps through the end mark has lost nothing.
-	if v.state != outside || !v.counted || e.closed && e.sleeps(v) {
-		return
-	}
-	v.state = unknown
-	v.losses.Unfinished++
-	if name := e.name(v.reason); arch.IsFatal(name) && e.keeps(v) {
-		e.Warn(fmt.Sprintf("thread %d never re-entered the guest after a %s exit at %#x", v.thread, name, v.address))
-	}
-}
-
-// sleeps reports whether v's open exit is idle.
-func (e *Engine) sleeps(v *vcpu) bool { return v.reason.wait == idle || arch.IsIdle(e.name(v.reason)) }
 
 // Take returns what has been gathered and starts afresh. Open exits stay open.
 func (e *Engine) Take() result.Boot {
@@ -85,7 +59,7 @@ func (e *Engine) appendRows(rows []result.Row, v *vcpu) []result.Row {
 		default:
 			r.Label = c.set.Label(e.Arch, c.value)
 		}
-		if r.Time.Count > 0 {
+		if r.Time.Count > 0 || r.Open > 0 {
 			rows = append(rows, r.Row)
 		}
 		if r.untimed > 0 {

@@ -50,6 +50,9 @@ func paired(events ...arch.Event) result.Boot { return feed(pair.Options{}, even
 // rows spells each row as its kind, reason, count and total time.
 func rows(boot result.Boot) (spelled []string) {
 	for _, row := range boot.Rows {
+		if row.Time.Count == 0 {
+			continue
+		}
 		text := fmt.Sprint(row.Event, " ", row.Reason, " ", row.Time.Count, " ", row.Time.Sum)
 		if row.Idle {
 			text += " idle"

@@ -15,18 +15,6 @@ const (
 	checkEvery = 512
 )
 
-// End tells the engine of threads that have ended, once it has had all their
-// events. Their counts stay, and a later thread with the same id starts afresh.
-func (e *Engine) End(threads map[int32]bool) {
-	for _, v := range e.all {
-		if threads[v.thread] {
-			e.abandon(v)
-			v.gone = true
-		}
-	}
-	e.unlink()
-}
-
 // makeRoom bounds the tables while new vCPUs keep coming. Quiet vCPUs give their
 // counts to e.rest, and are forgotten if there are too many vCPUs.
 func (e *Engine) makeRoom() {

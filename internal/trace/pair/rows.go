@@ -76,6 +76,8 @@ type row struct {
 
 func (r *row) merge(other *row) {
 	r.Time.Merge(&other.Time)
+	r.Open += other.Open
+	r.OpenTime += other.OpenTime
 	r.VMMExits += other.VMMExits
 	r.VMMTime += other.VMMTime
 	r.Stalls += other.Stalls

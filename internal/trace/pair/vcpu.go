@@ -28,6 +28,8 @@ type vcpu struct {
 	entered bool
 	// gone says that no event leads to the vCPU any more.
 	gone bool
+	// replaced says that another process has its thread's id now.
+	replaced bool
 	// last is the time of its last event, and resumed that of its last entry.
 	last, resumed uint64
 	track         int
@@ -86,6 +88,8 @@ type vcpus struct {
 	all  []*vcpu
 	// byName has the number in each thread's name, and byOldName what it held when last full.
 	byName, byOldName map[int32]int
+	// ended has the threads that WillEnd was told of.
+	ended map[int32]bool
 	// rest has the counts of the vCPUs that made room for others.
 	rest vcpu
 	// checkAt is the size of all and byThread together at which room is next checked.
@@ -102,7 +106,8 @@ func (e *Engine) find(event *arch.Event) *vcpu {
 	}
 	v, process, id := e.byThread[event.Thread], event.Process, event.VCPU
 	if v != nil && process != 0 && v.process != 0 && v.process != process {
-		v = nil // The thread's id was reused.
+		v.replaced = true
+		v = nil
 	}
 	switch {
 	case v != nil:

@@ -15,6 +15,7 @@ type window struct {
 	open, closed bool
 	// opened is when the window opened, and spent the length of closed windows.
 	opened, spent uint64
+	closedAt      uint64
 	// start and end are the time range on the trace's clock.
 	start, end uint64
 }
@@ -47,7 +48,7 @@ func (e *Engine) mark(v *vcpu, c code) {
 	is := func(key result.Key) bool { return key.Event == c.set.Event() && key.Reason == e.name(c) }
 	switch {
 	case e.open && is(e.options.Until):
-		e.open, e.closed, v.counted = false, true, false
+		e.open, e.closed, e.closedAt, v.counted = false, true, v.start, false
 		e.spent += v.start - min(v.start, e.opened)
 	case is(e.options.From):
 		v.opens, v.counted = !e.open, false

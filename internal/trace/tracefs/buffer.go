@@ -97,3 +97,11 @@ func (in *Instance) NewlyLost(b *Buffer) (uint64, error) {
 	b.lost += lost
 	return lost, nil
 }
+
+// Now reads the instance's clock, to a microsecond. It returns 0 if it cannot.
+func (in *Instance) Now() uint64 {
+	_, text, _ := strings.Cut(in.Get(fmt.Sprintf("per_cpu/cpu%d/stats", in.Buffers[0].CPU)), "now ts:")
+	var seconds, micros uint64
+	_, _ = fmt.Sscanf(text, "%d.%d", &seconds, &micros) // Both stay 0.
+	return seconds*1e9 + micros*1e3
+}

@@ -156,7 +156,7 @@ func (w *worker) advance(b *block) bool {
 		return false
 	case kind == recordRound:
 		b.chunk.Round()
-	case kind == recordComm:
+	case kind == recordComm, kind == recordExit:
 		b.names = append(b.names, slices.Clone(record))
 	}
 	b.end += int64(len(record))

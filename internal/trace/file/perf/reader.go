@@ -20,6 +20,7 @@ import (
 const (
 	recordLost        = 2
 	recordComm        = 3
+	recordExit        = 4
 	recordSample      = 9
 	recordLostSamples = 13
 	recordAttr        = 64
@@ -238,6 +239,8 @@ func (r *reader) record(s *stream, record []byte) {
 	case kind == recordComm && len(body) > 8:
 		name, _, _ := bytes.Cut(body[8:], []byte{0})
 		r.in.Engine.NameThread(int(int32(o.U32(body[4:]))), string(name))
+	case kind == recordExit && len(body) >= 12:
+		r.in.Engine.WillEnd(int32(o.U32(body[8:])))
 	case kind == recordAttr && len(body) >= minAttrSize:
 		size := min(max(uint64(o.U32(body[4:])), minAttrSize), uint64(len(body)))
 		r.err = r.addAttr(body, body[size:])

@@ -131,7 +131,6 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 				}
 			}
 		}
-		// The run itself fails unless each trace holds the declared exits.
 		base, basePath = kt.Run(append(bare, "--lab="+arch, "--boots=1")...)
 	})
 
@@ -193,6 +192,7 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 	It("flags a planted slowdown on its own row, and repeats the other round trips within 0.2%", func() {
 		names := append([]string{slowed}, untouched...)
 		slow, slowPath := kt.Run(append(names, "--lab="+arch, "--boots=1", "--setup", kt.WriteFile("plant.sh", kt.Kprobe(function)))...)
+		Expect(slow.Origin.KernelLog).To(Equal(&result.KernelLog{}))
 		Expect(regressions("--workload="+strings.Join(names, ","), basePath, slowPath)).To(And(
 			HaveEach(HavePrefix(slowed+" ")), ContainElement(HavePrefix(slowed+" "+row))))
 		for _, name := range untouched {
@@ -210,12 +210,13 @@ var _ = It("runs Linux guests that idle, wake each other and read a disk", func(
 	r, _ := kt.Run("linux-idle", "linux-wakeup", "linux-block", "--lab=amd64", "--boots=1")
 	for _, w := range r.Workloads {
 		boot := w.Boots[0]
-		Expect(boot.Rows[0].Time.Count).To(BeNumerically(">=", boot.Ops), w.Name)
+		Expect(w.Rows()[0].Time.Count).To(BeNumerically(">=", boot.Ops), w.Name)
 		Expect(boot.RoundTrip).To(BeNumerically(">", 0), w.Name)
 	}
+	Expect(r.Workload("linux-wakeup").Boots[0].Rows).To(ContainElements(HaveField("VCPU", 0), HaveField("VCPU", 1)))
 })
 
-var _ = It("boots another Debian kernel as the host, on a machine with no QEMU", func() {
+var _ = It("boots another Debian kernel as the host, on a machine with no QEMU, and keeps its warnings", func() {
 	dir := GinkgoT().TempDir()
 	programs, _ := filepath.Glob("/usr/bin/*")
 	for _, path := range programs {
@@ -224,6 +225,8 @@ var _ = It("boots another Debian kernel as the host, on a machine with no QEMU",
 		}
 	}
 	GinkgoT().Setenv("PATH", dir)
-	r, _ := kt.Run("hypercall", "--lab=amd64", "--boots=1", "--kernel=linux-image-6.12-cloud-amd64")
+	warn := kt.WriteFile("warn.sh", "echo 'WARNING: CPU: 0 PID: 9 at kvm.c:1 planted+0x1/0x2' > /dev/kmsg; echo 512 > /proc/sys/kernel/tainted")
+	r, _ := kt.Run("hypercall", "--lab=amd64", "--boots=1", "--kernel=linux-image-6.12-cloud-amd64", "--setup", warn)
+	Expect(r.Origin.KernelLog.Faults).To(ConsistOf("WARNING: kvm.c in planted", "tainted by a WARNING"))
 	Expect(r.Origin.Kernel).To(HavePrefix("6.12."))
 })

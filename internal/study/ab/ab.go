@@ -16,7 +16,7 @@ import (
 
 const (
 	defaultBoots = 10
-	// firstLook is the fewest boots a side at which a native run may stop.
+	// firstLook is the fewest boots a side at which a run on the wall clock may stop.
 	firstLook = 5
 )
 
@@ -38,9 +38,9 @@ type Experiment struct {
 func (e *Experiment) Do(ctx context.Context) (*compare.Comparison, error) {
 	defer e.Progress.Clear()
 	job := settle.Job{Options: e.Options, More: e.together, BothSides: true, Budget: e.Budget, Progress: e.Progress}
-	job.Options.Interleaved = true // Labs run at the same time, so they too share the host's drift.
+	job.Options.Interleaved = true // On the instruction clock there is no drift to share.
 	first := 0
-	if !e.Stages[0].Lab {
+	if !e.Stages[0].Counted {
 		job.More, job.Asked = e.interleave, cmp.Or(e.Stages[0].Options.Boots, e.Stages[1].Options.Boots, defaultBoots)
 		first = firstBoots(job.Asked)
 	}
@@ -50,15 +50,12 @@ func (e *Experiment) Do(ctx context.Context) (*compare.Comparison, error) {
 		return nil, err
 	}
 	job.Sides = e.Results
-	for _, s := range e.Stages {
-		s.Options.Refresh = false
-	}
 	outcome, err := job.Do(ctx)
 	e.Results = job.Sides
 	return outcome.Comparison, err
 }
 
-// firstBoots returns the boots a side after which a native run is first judged.
+// firstBoots returns the boots a side after which a run on the wall clock is first judged.
 func firstBoots(asked int) int {
 	if half := (asked + 1) / 2; half >= firstLook {
 		return half
@@ -111,6 +108,6 @@ func (e *Experiment) measure(ctx context.Context, s *stage.Stage, workloads []st
 		part.Specs = slices.DeleteFunc(slices.Clone(s.Specs), func(spec boot.Spec) bool { return !slices.Contains(workloads, spec.Name) })
 	}
 	r, err := e.Measure(ctx, &part)
-	s.Failed = s.Failed || part.Failed
+	s.Failed, s.Options.Refresh = s.Failed || part.Failed, false
 	return r, err
 }

@@ -66,8 +66,8 @@ func (p *Pair) Close() {
 	p.Stages[0].Close()
 }
 
-// Each calls do for each side: for both at once in the lab, where each has a
-// host to itself, and in turn on this host. A failure cancels the other side.
+// Each calls do for each side: for both at once where two labs can run, and
+// otherwise in turn. A failure cancels the other side.
 func (p *Pair) Each(ctx context.Context, do func(ctx context.Context, side int, s *stage.Stage) error) error {
 	defer p.Progress.Clear()
 	ctx, cancel := context.WithCancel(ctx)
@@ -77,8 +77,10 @@ func (p *Pair) Each(ctx context.Context, do func(ctx context.Context, side int, 
 		failed  sync.Once
 		failure error
 	)
+	p.Stages[0].Allotted, p.Stages[1].Allotted = 0, 0
+	each := min(p.Stages[0].Labs(), p.Stages[1].Labs()) / 2
 	for i, s := range p.Stages {
-		s.Progress = p.Progress.Under(Names[i])
+		s.Progress, s.Allotted = p.Progress.Under(Names[i]), each
 		running.Go(func() {
 			if err := do(ctx, i, s); err != nil {
 				s.Failed = ctx.Err() == nil
@@ -86,8 +88,7 @@ func (p *Pair) Each(ctx context.Context, do func(ctx context.Context, side int, 
 				cancel()
 			}
 		})
-		// A refresh replaces files in the cache that the other side would be reading.
-		if !s.Lab || s.Options.Refresh {
+		if each == 0 {
 			running.Wait()
 			if failure != nil {
 				break

@@ -3,16 +3,23 @@ package ab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
+	"os"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/fstest"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	machine "github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
@@ -85,6 +92,15 @@ var _ = Describe("an experiment on hardware", func() {
 		Expect(*order).To(Equal("ABBAABBAAB"))
 	})
 
+	It("interleaves the boots of labs on the wall clock too", func() {
+		e, order := host(func(string, int) float64 { return 1 })
+		for _, s := range e.Stages {
+			s.Lab, s.Options.Boots = true, 3
+		}
+		Expect(e.Do(ctx)).Error().NotTo(HaveOccurred())
+		Expect(*order).To(HavePrefix("ABBAAB"))
+	})
+
 	It("makes no allowance for drift, which falls on both sides", func() {
 		noise := resulttest.Noise(1, 0.002)
 		e, _ := host(func(side string, _ int) float64 { return noise() * map[string]float64{"A": 1, "B": 1.06}[side] })
@@ -109,7 +125,7 @@ var _ = Describe("an experiment on hardware", func() {
 			return resulttest.Result(result.ClockWall, resulttest.Loop("cpuid", s.Options.Boots, 5000, resulttest.Noise(uint64(e.round), 0.001))), nil
 		}
 		for _, s := range e.Stages {
-			s.Lab, s.Options.Boots = lab, 1
+			s.Lab, s.Counted, s.Options.Boots = lab, lab, 1
 		}
 		Expect(e.Do(ctx)).To(And(HaveField("Verdict", compare.Pass), HaveField("Notes", ContainElement(ContainSubstring("cpuid from 1 to 3")))))
 		Expect(e.Results).To(HaveEach(HaveField("Workloads", HaveEach(HaveField("Boots", HaveLen(3))))))
@@ -127,8 +143,34 @@ var _ = Describe("an experiment on hardware", func() {
 	})
 })
 
+// labs returns a pair of labs on a machine with eight cores and so much free memory.
+func labs(counted bool, freeGiB int) *Pair {
+	DeferCleanup(func(h machine.Host, n int) { machine.This = h; runtime.GOMAXPROCS(n) }, machine.This, runtime.GOMAXPROCS(8))
+	machine.This = machine.At(GinkgoT().TempDir())
+	Expect(os.CopyFS(machine.This.Path(""), fstest.MapFS{"proc/meminfo": {Data: fmt.Appendf(nil, "MemAvailable: %d kB\n", freeGiB<<20)}})).To(Succeed())
+	return &Pair{Stages: [2]*stage.Stage{{Lab: true, Counted: counted}, {Lab: true, Counted: counted}}, Progress: progress.New(io.Discard)}
+}
+
+var _ = DescribeTable("the most labs that both sides run at once", func(counted bool, freeGiB, want int) {
+	var running atomic.Int64
+	var most [2]int64
+	Expect(labs(counted, freeGiB).Each(context.Background(), func(_ context.Context, side int, s *stage.Stage) error {
+		running.Add(int64(s.Labs()))
+		time.Sleep(200 * time.Millisecond)
+		most[side] = running.Load()
+		running.Add(-int64(s.Labs()))
+		return nil
+	})).To(Succeed())
+	Expect(max(most[0], most[1])).To(BeEquivalentTo(want))
+},
+	Entry("share the cores", true, 64, 8),
+	Entry("share the memory", true, 11, 4),
+	Entry("take turns where one fits", true, 4, 1),
+	Entry("take turns on the wall clock", false, 64, 1),
+)
+
 var _ = It("runs a lab's sides at once, and reports the failure that stopped the other", func() {
-	p := &Pair{Stages: [2]*stage.Stage{{Lab: true}, {Lab: true}}, Progress: progress.New(io.Discard)}
+	p := labs(true, 64)
 	Expect(p.Each(context.Background(), func(ctx context.Context, side int, _ *stage.Stage) error {
 		if side == 1 {
 			return errors.New("no such kernel")

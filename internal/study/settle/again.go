@@ -29,6 +29,9 @@ func Again(r *result.Result, o config.Options, run measure.Func) More {
 		if is.GuestKernel == "" { // None of these workloads boots Linux.
 			is.GuestKernel = was.GuestKernel
 		}
+		if is.QEMU == "" { // Nor need any use QEMU.
+			is.QEMU, is.Conditions = was.QEMU, was.Conditions
+		}
 		if changed := append(likeness.Between(was, is), likeness.Unlike(r, fresh)...); len(changed) > 0 {
 			return Sides{}, errors.Join(fmt.Errorf("the configuration has changed since the result was measured, in %s", changed[0]), err)
 		}

@@ -4,6 +4,7 @@
 package settle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -135,6 +137,9 @@ func (s Sides) With(more Sides) Sides {
 		}
 		grown := *s[side]
 		grown.Workloads = slices.Clone(grown.Workloads)
+		if log := fresh.Origin.KernelLog; log != nil && len(log.Faults) > 0 {
+			grown.Origin.KernelLog = &result.KernelLog{Faults: measure.Union(cmp.Or(grown.Origin.KernelLog, log).Faults, log.Faults)}
+		}
 		for _, w := range fresh.Workloads {
 			if into := grown.Workload(w.Name); into != nil {
 				grow(into, w)
@@ -153,6 +158,7 @@ func grow(into *result.Workload, more result.Workload) {
 		}
 		into.Boots = append(into.Boots, boot)
 	}
+	into.Causes, into.Missing = measure.Union(into.Causes, more.Causes), measure.Union(into.Missing, more.Missing)
 	if more.Error != "" {
 		into.Error = more.Error
 	}

@@ -160,3 +160,20 @@ var _ = DescribeTable("the simulation keeps the error rate", func(both bool, lev
 },
 	Entry("both sides, unchanged", true, 1.0, compare.Regression), Entry("both sides, 10% slower", true, 1.1, compare.Pass),
 	Entry("stored base, unchanged", false, 1.0, compare.Regression), Entry("stored base, 10% slower", false, 1.1, compare.Pass))
+
+var _ = It("keeps the faults and the lost exits of added boots", func() {
+	first, more := rt.Result(result.ClockWall, result.Workload{Name: "w"}), rt.Result(result.ClockWall, result.Workload{Name: "w", Missing: []result.Key{{Reason: "hlt"}}})
+	first.Origin.KernelLog, more.Origin.KernelLog = &result.KernelLog{}, &result.KernelLog{Faults: []string{"Oops"}}
+	grown := Sides{1: first}.With(Sides{1: more})[1]
+	Expect(grown).To(And(HaveField("Origin.KernelLog.Faults", ConsistOf("Oops")), HaveField("Workloads", ConsistOf(HaveField("Missing", HaveLen(1))))))
+	Expect(first.Origin.KernelLog.Faults).To(BeEmpty())
+})
+
+var _ = It("adds boots of workloads that need no QEMU to a run that had one", func(ctx SpecContext) {
+	first := rt.Result(result.ClockWall)
+	first.Origin.QEMU = "7.2"
+	fresh := *first
+	fresh.Origin.QEMU = ""
+	more := Again(first, config.Options{}, func(context.Context, config.Options) (*result.Result, error) { return &fresh, nil })
+	Expect(more(ctx, []string{"vm-life"}, 1)).To(Equal(Sides{1: &fresh}))
+})

@@ -90,14 +90,17 @@ func Kvmbench(args ...string) *gexec.Session {
 	return Finish(Command(args...))
 }
 
-// Run does a "kvmbench run" that must succeed, and returns its result and
-// the result's file.
+// Run does a "kvmbench run" that must succeed with the exits that its workloads
+// declare, and returns its result and the result's file.
 func Run(args ...string) (*result.Result, string) {
 	GinkgoHelper()
 	path := filepath.Join(GinkgoT().TempDir(), "result.json")
 	Expect(Kvmbench(append([]string{"run", "-o", path}, args...)...)).To(gexec.Exit(0))
 	r, err := result.ReadFile(path)
 	Expect(err).NotTo(HaveOccurred())
+	for _, w := range r.Workloads {
+		Expect(w.Boots).NotTo(ContainElement(HaveField("Warnings", ContainElement(ContainSubstring("should have made")))), w.Name)
+	}
 	return r, path
 }
 

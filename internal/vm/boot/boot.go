@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
@@ -91,6 +94,7 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 	}
 	err = r.connect(ctx, began)
 	if err == nil {
+		r.watchContention()
 		err = drivers[s.Kind].measure(ctx, r)
 	}
 	if err == nil {
@@ -129,6 +133,8 @@ type run struct {
 	opened  time.Time
 	cpuUsed time.Duration
 	boot    result.Boot
+	// contention, if set, says how the vCPUs have fared against other work.
+	contention func() host.Contention
 	// unprofiled is set once the profile has been given up.
 	unprofiled atomic.Bool
 }
@@ -152,6 +158,31 @@ func (r *run) connect(ctx context.Context, began time.Time) (err error) {
 		r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("the vCPUs are not pinned: %v", err))
 	}
 	return nil
+}
+
+// watchContention begins to measure how long the vCPUs wait for a CPU. Which of a
+// command's threads are vCPUs is not known, so all of them count.
+func (r *run) watchContention() {
+	if r.Emulated {
+		return
+	}
+	c := host.Contenders{Threads: r.vm.Threads, CPUs: r.cpus, Used: r.vm.CPUTime}
+	if len(c.CPUs) == 0 {
+		c.CPUs = host.This.AllowedCPUs()
+	}
+	if len(r.vcpus) > 0 {
+		c.Threads = func() []int { return slices.Collect(maps.Keys(r.numbers())) }
+	}
+	r.contention = host.This.Watch(c)
+}
+
+// numbers maps each vCPU's thread to its number.
+func (r *run) numbers() map[int]int {
+	numbers := map[int]int{}
+	for _, vcpu := range r.vcpus {
+		numbers[vcpu.Thread] = vcpu.Index
+	}
+	return numbers
 }
 
 // awaitReady runs a shipped guest until it has timed its round trip, and returns its report.
@@ -272,10 +303,7 @@ func (r *run) await(ctx context.Context, mark string) (rest string, err error) {
 }
 
 func (r *run) startObserving() error {
-	options := tracer.Options{PIDs: []int{r.vm.PID()}, VCPUs: map[int]int{}, From: r.From, Until: r.Until, BufferSize: r.Buffer, BufferCPUs: r.cpus}
-	for _, vcpu := range r.vcpus {
-		options.VCPUs[vcpu.Thread] = vcpu.Index
-	}
+	options := tracer.Options{PIDs: []int{r.vm.PID()}, VCPUs: r.numbers(), From: r.From, Until: r.Until, BufferSize: r.Buffer, BufferCPUs: r.cpus}
 	observer, err := r.observe(options)
 	if err == nil {
 		r.observer = observer
@@ -301,15 +329,32 @@ func (r *run) close() error {
 	r.observer = nil
 	b := &r.boot
 	b.Ops, b.Window, b.HostCPU = r.Ops, uint64(window), uint64(max(0, cpu))
-	b.Rows, b.Losses, b.Warnings = result.Merge(seen.Rows), seen.Losses, append(b.Warnings, seen.Warnings...)
+	b.Rows, b.Losses, b.Warnings = byVCPU(seen.Rows), seen.Losses, append(b.Warnings, seen.Warnings...)
 	r.keepListings(&seen)
 	if r.From != (result.Key{}) { // The guest's own exits cut the window.
 		b.Window = seen.Window
-	} else {
-		// The console cuts the window, at a moment when any vCPU may be in an exit.
-		b.Losses.Unfinished -= min(b.Losses.Unfinished, uint64(len(r.vcpus)))
+	}
+	b.Losses.Unfinished = 0 // Any vCPU may be in an exit when the window ends, and the rows hold those.
+	if r.contention != nil {
+		c := r.contention()
+		b.Waited, b.Disturbed = uint64(c.Waited), c.Disturbed()
 	}
 	return err
+}
+
+// byVCPU returns one row for each key and vCPU. Process ids and times of day mean nothing after a run.
+func byVCPU(rows []result.Row) (merged []result.Row) {
+	of := map[int][]result.Row{}
+	for _, row := range rows {
+		of[row.VCPU] = append(of[row.VCPU], row)
+	}
+	for _, vcpu := range slices.Sorted(maps.Keys(of)) {
+		for _, row := range result.Merge(of[vcpu]) {
+			row.VCPU = vcpu
+			merged = append(merged, row)
+		}
+	}
+	return merged
 }
 
 // explain says what a lost or late VMM means.

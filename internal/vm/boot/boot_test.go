@@ -76,21 +76,34 @@ var _ = Describe("a guest's report", func() {
 	})
 })
 
-var _ = DescribeTable("checking a trace against the declared exits", func(want catalog.Exits, count int, ok bool) {
+var _ = DescribeTable("checking a trace against the declared exits", func(want catalog.Exits, count, mismatches, missing int) {
 	want.Event, want.Reasons, want.PerOp = result.VMExit, []string{"CPUID", "cpuid"}, 2
-	row := result.Row{Key: result.Key{Event: result.VMExit, Reason: "cpuid"}, Time: result.Distribution{Count: uint64(count)}}
-	_, err := (&Spec{Exits: []catalog.Exits{want}}).Check(&result.Boot{Ops: 100, Rows: []result.Row{row}})
-	Expect(err == nil).To(Equal(ok))
+	spec, b := &Spec{Exits: []catalog.Exits{want}}, &result.Boot{Ops: 100}
+	for vcpu, share := range []int{count / 2, count - count/2} {
+		b.Rows = append(b.Rows, result.Row{Key: result.Key{Event: result.VMExit, Reason: "cpuid"}, VCPU: vcpu, Time: result.Distribution{Count: uint64(share)}})
+	}
+	d, err := spec.Check(b)
+	Expect(d, err).To(And(HaveField("Mismatches", HaveLen(mismatches)), HaveField("Missing", HaveLen(missing))))
+	Expect(d.Causes).To(ContainElements(d.Missing))
+	b.Losses.Lost = 1
+	_, err = spec.Check(b)
+	Expect(err != nil).To(Equal(mismatches > 0), "a wrong count says nothing of the host if events were lost")
 },
-	Entry(nil, catalog.Exits{}, 200, true),
-	Entry(nil, catalog.Exits{}, 199, false),
-	Entry(nil, catalog.Exits{}, 201, false),
-	Entry(nil, catalog.Exits{}, 0, false),
-	Entry(nil, catalog.Exits{AtLeast: true}, 201, true),
-	Entry(nil, catalog.Exits{AtLeast: true}, 199, false),
-	Entry(nil, catalog.Exits{Optional: true}, 0, true),
-	Entry(nil, catalog.Exits{Optional: true}, 100, false),
+	Entry(nil, catalog.Exits{}, 200, 0, 0),
+	Entry(nil, catalog.Exits{}, 199, 1, 0),
+	Entry(nil, catalog.Exits{}, 400, 1, 0),
+	Entry(nil, catalog.Exits{}, 0, 1, 1),
+	Entry(nil, catalog.Exits{AtLeast: true}, 201, 0, 0),
+	Entry(nil, catalog.Exits{AtLeast: true}, 12, 1, 1),
+	Entry(nil, catalog.Exits{Optional: true}, 0, 0, 0),
+	Entry(nil, catalog.Exits{Optional: true}, 100, 1, 0),
 )
+
+var _ = It("keeps a row for each vCPU, with its open exits and without process ids", func() {
+	halt := result.Key{Event: result.VMExit, Reason: "hlt"}
+	Expect(byVCPU([]result.Row{{Key: halt, VM: 7, VCPU: 1, Open: 1, OpenTime: 9}, {Key: halt, VM: 7, Stalls: 1}, {Key: halt, VM: 8, Stalls: 2}})).To(Equal(
+		[]result.Row{{Key: halt, Stalls: 3}, {Key: halt, VCPU: 1, Open: 1, OpenTime: 9}}))
+})
 
 func FuzzConsole(f *testing.F) {
 	f.Add("noise\nkvmbench: ready 3b9aca0 10 488 487\nkvmbench: done 7d0\n", uint8(3))

@@ -3,8 +3,11 @@ package boot
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -12,46 +15,58 @@ import (
 // ErrNoExits means that a guest ran but the trace shows none of its exits.
 var ErrNoExits = errors.New("the trace holds no exits")
 
-// Check compares a boot's rows with the exits that its workload declares, which
-// tests guest and tracer against each other. It returns the rows that matched.
-func (s *Spec) Check(b *result.Boot) ([]result.Key, error) {
-	if len(b.Rows) == 0 && len(s.Exits) == 0 {
-		return nil, fmt.Errorf("%w; check that the guest runs under KVM, and that its marks enclose some work", ErrNoExits)
+// Declared is how a boot's rows compare with the exits that its workload declares.
+type Declared struct {
+	// Causes are the rows that the workload is for, and Missing those of them of which
+	// the boot made under half as many as it should.
+	Causes, Missing []result.Key
+	// Mismatches describe each count that is not the declared one.
+	Mismatches []string
+}
+
+// Check compares a boot's rows with the declared exits. A wrong count is the host's
+// doing, and so for a comparison to judge, unless the trace has lost events.
+func (s *Spec) Check(b *result.Boot) (d Declared, err error) {
+	rows := result.Merge(b.Rows)
+	if len(rows) == 0 && len(s.Exits) == 0 {
+		return d, fmt.Errorf("%w; check that the guest runs under KVM, and that its marks enclose some work", ErrNoExits)
 	}
-	var causes []result.Key
 	for _, want := range s.Exits {
-		cause, count := commonest(want, b)
+		cause, count := commonest(want, rows)
 		if count == 0 && want.Instead != nil {
-			if _, instead := commonest(*want.Instead, b); instead > 0 {
+			if _, instead := commonest(*want.Instead, rows); instead > 0 {
 				want = *want.Instead
-				cause, count = commonest(want, b)
+				cause, count = commonest(want, rows)
 			}
 		}
 		expected := want.PerOp * b.Ops
-		if count == expected || want.AtLeast && count > expected {
-			causes = append(causes, cause)
-			continue
-		}
 		// Where the host can cause the exit too, a few are as good as none.
 		if want.Optional && (count == 0 || want.AtLeast && count < expected/10) {
 			continue
 		}
-		why := "the trace holds " + describe(b.Rows)
-		if b.Losses.Lost > 0 {
-			why = fmt.Sprintf("the kernel dropped %d events; run on a quieter host", b.Losses.Lost)
+		d.Causes = append(d.Causes, cause)
+		if count == expected || want.AtLeast && count > expected {
+			continue
 		}
-		return nil, fmt.Errorf("%d operations should have made %d %s %s, but %d were traced: %s",
-			b.Ops, expected, want.Event, strings.Join(want.Reasons, " or "), count, why)
+		mismatch := fmt.Sprintf("%d operations should have made %d %s %s, but %d were traced", b.Ops, expected, cause.Event, cause.Reason, count)
+		if b.Losses.Lost > 0 {
+			return Declared{}, fmt.Errorf("%s: the kernel dropped %d events; run on a quieter host", mismatch, b.Losses.Lost)
+		}
+		d.Mismatches = append(d.Mismatches, mismatch+": the trace holds "+describe(rows))
+		if 2*count < expected {
+			d.Missing = append(d.Missing, cause)
+		}
 	}
-	return causes, nil
+	return d, nil
 }
 
 // commonest returns the one of want's reasons that has the most exits. Another
-// may be there by chance, as a host's NMI is on Intel.
-func commonest(want catalog.Exits, b *result.Boot) (most result.Key, count uint64) {
+// may be there by chance, as a host's NMI is on Intel. If none has any, it returns
+// the one that this CPU would make.
+func commonest(want catalog.Exits, rows []result.Row) (most result.Key, count uint64) {
 	for _, reason := range want.Reasons {
 		key, exits := result.Key{Event: want.Event, Reason: reason}, uint64(0)
-		for _, row := range b.Rows {
+		for _, row := range rows {
 			if row.Key == key {
 				exits += row.Time.Count
 			}
@@ -60,7 +75,14 @@ func commonest(want catalog.Exits, b *result.Boot) (most result.Key, count uint6
 			most, count = key, exits
 		}
 	}
-	return most, count
+	if count > 0 {
+		return most, count
+	}
+	own := slices.IndexFunc(want.Reasons, func(reason string) bool {
+		set, _, _ := arch.Lookup(reason)
+		return (set == arch.VMX) == (host.This.Read("sys/module/kvm_intel/parameters/ept") != "")
+	})
+	return result.Key{Event: want.Event, Reason: want.Reasons[max(0, own)]}, 0
 }
 
 func describe(rows []result.Row) string {

@@ -54,12 +54,15 @@ var _ = Describe("on hardware", func() {
 			}
 			boot.Rows = append(boot.Rows, result.Row{Key: key, Time: result.Distribution{Count: count}})
 		}
-		causes, err := planOn(arch, workload, host.KVM{}).Check(boot)
+		declared, err := planOn(arch, workload, host.KVM{}).Check(boot)
+		Expect(err).NotTo(HaveOccurred())
 		if slices.Equal(want, []string{"error"}) {
-			Expect(err).To(MatchError(ContainSubstring("should have made")))
+			Expect(declared.Mismatches).To(ContainElement(ContainSubstring("should have made")))
 			return
 		}
-		Expect(causes, err).To(HaveLen(len(want)))
+		Expect(declared.Mismatches).To(BeEmpty())
+		causes := declared.Causes
+		Expect(causes).To(HaveLen(len(want)))
 		for i, reason := range want {
 			Expect(causes[i].Reason).To(Equal(reason))
 		}

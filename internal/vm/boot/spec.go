@@ -59,6 +59,8 @@ type Spec struct {
 	Timeout time.Duration
 	// Spin, if set, is the CPU time for which a guest may run without printing a line.
 	Spin time.Duration
+	// Emulated is true in a lab, where other work can delay only the emulator.
+	Emulated bool
 	// Favour keeps the host's other threads off the CPU during the window. A lab
 	// has only one, and each turn that they took would count as an exit's time.
 	Favour bool
@@ -125,7 +127,7 @@ var drivers = map[catalog.Kind]driver{
 func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	variant := w.On[p.Arch.Name]
 	s := Spec{Name: w.Name, Kind: w.Kind, Memory: cmp.Or(variant.Memory, w.Memory), Ops: uint64(w.Ops), Exits: variant.Exits, SmallPages: w.SmallPages}
-	s.Repeats = w.Repeats(p.Arch.Name)
+	s.Repeats, s.Emulated = w.Repeats(p.Arch.Name), p.Lab
 	if !p.Lab && !w.FixedOps {
 		s.Ops *= 10
 	}

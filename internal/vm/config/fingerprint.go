@@ -80,6 +80,7 @@ func (f *Fingerprinter) Of(ctx context.Context, o Options) (Fingerprint, error) 
 		}
 		err = errors.Join(err, missing)
 	}
+	files = append(files, o.QEMUFiles()...)
 	for _, w := range workloads {
 		inputs, files = append(inputs, w.Name, w.Hash(arch.Name)), append(files, userFiles(w.User)...)
 	}
@@ -100,6 +101,7 @@ func userFiles(u *catalog.User) (files []string) {
 			return nil
 		})
 	}
+	files = append(files, namedFiles(u.Dir, u.QEMUArgs)...)
 	if len(u.Command) > 0 {
 		onPath, _ := exec.LookPath(u.Command[0])
 		files = append(files, onPath, filepath.Join(u.Dir, u.Command[0]))

@@ -10,15 +10,18 @@ import (
 	"strings"
 )
 
-// Digest returns a short hash of the contents of the files whose names have one of
-// the prefixes, or "" if there are none.
-func (a *Archive) Digest(prefixes ...string) (string, error) {
+// Named returns the names of the files that have one of the prefixes, in order.
+func (a *Archive) Named(prefixes ...string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.entries)), func(name string) bool {
+		return a.entries[name].mode&typeLink != typeFile || !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+// Digest returns a short hash of the contents of the named files, or "" if there are none.
+func (a *Archive) Digest(names []string) (string, error) {
 	var sums []string
-	for _, name := range slices.Sorted(maps.Keys(a.entries)) {
+	for _, name := range names {
 		e := a.entries[name]
-		if e.mode&typeLink != typeFile || !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			continue
-		}
 		hash := sha256.New()
 		hash.Write(e.data)
 		if e.source != "" {

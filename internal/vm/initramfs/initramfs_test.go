@@ -81,3 +81,23 @@ var _ = Describe("an archive", func() {
 		Expect(Resolve(GinkgoT().TempDir(), "/bin/ls")).Error().To(MatchError(ContainSubstring("/bin/ls needs ld")))
 	})
 })
+
+var _ = It("keeps its C library when a program of this machine joins, unless that is too old", func() {
+	p, err := Resolve("/", "/bin/sh")
+	Expect(err).NotTo(HaveOccurred())
+	if p.Libraries["libc.so.6"] == "" {
+		Skip("this machine's shell does not use glibc")
+	}
+	libc, err := os.ReadFile(p.Libraries["libc.so.6"])
+	Expect(err).NotTo(HaveOccurred())
+	after := func(own string) string {
+		a, path := New(), filepath.Join(GinkgoT().TempDir(), "libc")
+		Expect(os.WriteFile(path, []byte(own), 0o644)).To(Succeed())
+		Expect(a.AddProgram("/usr/bin/first", "/", "/bin/sh")).To(Succeed())
+		Expect(a.AddFile("/usr/lib/libc.so.6", path)).To(Succeed())
+		Expect(a.AddBeside("/second", "/bin/sh")).To(Succeed())
+		return a.entries["/usr/lib/libc.so.6"].source
+	}
+	Expect(after(string(libc))).To(HaveSuffix("/libc"))
+	Expect(after(strings.ReplaceAll(string(libc), "GLIBC_2.", "GLIBC_1."))).NotTo(HaveSuffix("/libc"))
+})

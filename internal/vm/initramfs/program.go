@@ -4,8 +4,11 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -98,6 +101,55 @@ func (a *Archive) AddProgram(name, root, path string) error {
 	if err != nil {
 		return err
 	}
+	return a.addProgram(name, p)
+}
+
+// cLibrary matches the files of glibc, which work only with each other.
+var cLibrary = regexp.MustCompile(`^(ld(64|-linux.*)?|lib(c|m|mvec|dl|rt|pthread|resolv|util|anl))\.so`)
+
+// AddBeside adds one of this machine's programs to an archive that has others. It
+// leaves them their C library, unless that is too old for the newcomer.
+func (a *Archive) AddBeside(name, path string) error {
+	p, err := Resolve("/", path)
+	if err != nil {
+		return err
+	}
+	others := maps.Clone(p.Libraries)
+	maps.DeleteFunc(others, func(library, _ string) bool {
+		return cLibrary.MatchString(library) && a.entries["/usr/lib/"+library].source != ""
+	})
+	if len(others) < len(p.Libraries) && !slices.ContainsFunc(slices.AppendSeq([]string{path}, maps.Values(others)), a.tooOldFor) {
+		p.Libraries, p.Loader = others, ""
+	}
+	return a.addProgram(name, p)
+}
+
+// tooOldFor reports whether a program or library needs more of a C library than the archive's has.
+func (a *Archive) tooOldFor(path string) bool {
+	f, err := elf.Open(path)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	needs, _ := f.DynamicVersionNeeds() // A file may need no versions.
+	for _, library := range needs {
+		ours, err := elf.Open(a.entries["/usr/lib/"+library.Name].source)
+		if err != nil {
+			continue
+		}
+		versions, _ := ours.DynamicVersions() // Without any, none matches.
+		ours.Close()
+		for _, need := range library.Needs {
+			has := slices.ContainsFunc(versions, func(v elf.DynamicVersion) bool { return v.Name == need.Dep })
+			if cLibrary.MatchString(library.Name) && (!has || need.Dep == "GLIBC_PRIVATE") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a *Archive) addProgram(name string, p *Program) error {
 	for library, source := range p.Libraries {
 		if err := a.AddFile("/usr/lib/"+library, source); err != nil {
 			return err
@@ -108,5 +160,5 @@ func (a *Archive) AddProgram(name, root, path string) error {
 			return err
 		}
 	}
-	return a.AddFile(name, path)
+	return a.AddFile(name, p.Path)
 }

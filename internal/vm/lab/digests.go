@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 
@@ -9,20 +8,17 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 )
 
-// digest tells Config.Digests of the host's parts. Files must not hold the caller's
-// own yet, whose libraries would count as QEMU's. Results store these names.
-func (c *Config) digest(host *kernel.Kernel, files *initramfs.Archive, emulator []string) (err error) {
+// manifest names the files of each part of a host. Results store the parts' names.
+type manifest map[string][]string
+
+// digest tells Config.Digests of the host's parts, as they are in the finished archive.
+func (c *Config) digest(host *kernel.Kernel, files *initramfs.Archive, parts manifest, emulator []string) (err error) {
 	if c.Digests == nil {
 		return nil
 	}
 	digests := map[string]string{}
-	for part, prefixes := range map[string][]string{
-		"modules":  {"/modules/"},
-		"qemu":     {"/usr/lib/", cmp.Or(c.QEMU, "/usr/bin/"+c.Arch.QEMU)},
-		"firmware": {FirmwareDir},
-		"busybox":  {"/usr/bin/busybox"},
-	} {
-		digests[part], err = files.Digest(prefixes...)
+	for part, names := range parts {
+		digests[part], err = files.Digest(names)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,8 @@ type Config struct {
 	Append string
 	// ModuleParams are MODULE.NAME=VALUE.
 	ModuleParams []string
+	// GuestModules are those that the guests need the host to load.
+	GuestModules []string
 	// Wall uses the wall clock, and not one nanosecond for each instruction.
 	Wall bool
 	// Setup is the path of a shell script to run before Command.
@@ -68,7 +71,9 @@ type Config struct {
 	Console io.Writer
 	// Note is told of slow steps, such as fetching packages.
 	Note func(string)
-	// Silence is how long the host may print nothing. Zero means 20 minutes.
+	// Started, if set, is given each emulator as it starts.
+	Started func(*vmm.Process)
+	// Silence is how long the host may run and report nothing. Zero means 20 minutes.
 	Silence time.Duration
 }
 
@@ -82,11 +87,25 @@ func (s StatusError) Error() string {
 	return fmt.Sprintf("the command in the lab ended with exit status %d", int(s))
 }
 
-const (
-	bootTimeout = 5 * time.Minute
-	// maxPayload leaves the initramfs below where firmware can load it.
-	maxPayload = 1 << 30
-)
+// maxPayload leaves the initramfs below where firmware can load it.
+const maxPayload = 1 << 30
+
+// memory returns the host's MiB. Its kernel unpacks the initramfs into at most half of them.
+func (c *Config) memory(payload int64) int {
+	return 1024 + max(1024, c.GuestMemory) + 3*int(payload>>28)<<8
+}
+
+// Footprint returns the most bytes of this machine's memory that the lab takes. Besides
+// the host's own, those are the emulator's translated code and the files on their way in.
+func (c *Config) Footprint() int64 {
+	var payload int64
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(c.Files))) {
+		if info, err := os.Stat(path); err == nil {
+			payload += info.Size()
+		}
+	}
+	return int64(c.memory(payload)+512)<<20 + payload
+}
 
 // commonOptions are the kernel options that any lab host needs.
 var commonOptions = []string{"KVM", "BLK_DEV_INITRD", "DEVTMPFS", "PROC_FS", "SYSFS", "BINFMT_ELF", "BINFMT_SCRIPT",
@@ -111,8 +130,6 @@ type launch struct {
 }
 
 func (l launch) resume(ctx context.Context, m *vmm.Monitor) error {
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
 	err := m.Do(ctx, "qmp_capabilities")
 	if err == nil && l.begin != nil {
 		err = l.begin(ctx, m)
@@ -146,14 +163,12 @@ func Run(ctx context.Context, c Config) error {
 	if files.Size() > maxPayload {
 		return fmt.Errorf("the lab would have to carry %d MiB of files, and its limit is %d; use smaller images, or run natively", files.Size()>>20, maxPayload>>20)
 	}
-	// The kernel unpacks the initramfs into at most half of its memory.
-	memory := 1024 + max(1024, c.GuestMemory) + 3*int(files.Size()>>28)<<8
 	cmdline := []string{"console=" + c.Arch.Console, "quiet", "panic=-1", "oops=panic", "nokaslr", "norandmaps", "cryptomgr.notests", "rdinit=" + string(initRole)}
 	if !c.Wall {
 		cmdline = append(cmdline, strings.Fields(c.CountedCmdline)...)
 	}
 	cmdline = slices.Concat(cmdline, c.ModuleParams, strings.Fields(c.Append))
-	command, err := emulator.command(host, files, strings.Join(cmdline, " "), memory)
+	command, err := emulator.command(host, files, strings.Join(cmdline, " "), c.memory(files.Size()))
 	if err != nil {
 		return err
 	}
@@ -171,58 +186,4 @@ func (c *Config) fit(host *kernel.Kernel, name string) error {
 
 func (c *Config) archive(arch machine.Arch) debian.Archive {
 	return debian.Archive{Arch: arch.Debian, Release: c.Release, Pack: c.Pack, Refresh: c.Refresh, Note: c.Note}
-}
-
-func (c *Config) supervise(ctx context.Context, command launch) error {
-	in := newReceiver(c.Stdout, c.Stderr, c.Console)
-	in.profiler = c.Profiler
-	command.Line = in.line
-	vm, err := vmm.Start(command.Command)
-	if err != nil {
-		return err
-	}
-	defer vm.Kill()
-	if command.Monitor {
-		// If the emulator has ended, the loop below says how.
-		if err := command.resume(ctx, vm.Monitor); err != nil && !errors.Is(err, vmm.ErrGone) {
-			return vm.Failure(err)
-		}
-	}
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	stopped, quiet, patience := 0, time.Duration(0), bootTimeout
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case err := <-in.outcome:
-			if err == nil && command.end != nil {
-				command.end(ctx, vm.Monitor)
-			}
-			return err
-		case <-in.alive:
-			quiet, patience = 0, cmp.Or(c.Silence, 20*time.Minute)
-		case <-vm.Ended():
-			if len(in.outcome) > 0 {
-				return <-in.outcome
-			}
-			state := vm.State()
-			if in.panicked != "" {
-				return vm.Failure(fmt.Errorf("the lab's kernel panicked (%s); check the kernel, --append and --setup", in.panicked))
-			}
-			return vm.Failure(fmt.Errorf("the lab's emulator ended early (%s)", state))
-		case <-tick.C:
-			stopped++
-			quiet += time.Second
-			if !vm.Stopped() {
-				stopped = 0
-			}
-			if stopped > 5 {
-				return vm.Failure(errors.New("the lab's emulator was stopped by a signal"))
-			}
-			if quiet > patience {
-				return vm.Failure(fmt.Errorf("the lab printed nothing for %v, so it has probably hung; check the kernel, --append and --setup", patience))
-			}
-		}
-	}
 }

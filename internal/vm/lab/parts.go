@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,23 +74,22 @@ func firmwareDirs(root string) []string {
 	return []string{filepath.Join(root, "usr/share/qemu"), filepath.Join(root, "usr/share/seabios"), filepath.Join(root, "usr/lib/ipxe/qemu")}
 }
 
-// gather collects the host's files. This machine's come last, so that where both
-// it and the cache have a library, a loader and its C library stay a pair.
+// gather collects the host's files.
 func (c *Config) gather(ctx context.Context, host *kernel.Kernel, e emulator) (*initramfs.Archive, error) {
 	files := initramfs.New()
-	modules := slices.Clone(c.Modules)
-	for _, param := range c.ModuleParams {
-		module, _, _ := strings.Cut(param, ".")
-		modules = append(modules, module)
-	}
-	if err := errors.Join(host.AddModules(files, modules...), c.packTools(ctx, files), c.packQEMU(ctx, files)); err != nil {
+	if err := errors.Join(c.packTools(ctx, files), c.packQEMU(ctx, files)); err != nil {
 		return nil, err
 	}
-	if err := c.digest(host, files, e.program); err != nil {
+	parts := manifest{
+		"qemu":     files.Named("/usr/lib/", cmp.Or(c.QEMU, "/usr/bin/"+c.Arch.QEMU)),
+		"firmware": files.Named(FirmwareDir),
+		"busybox":  files.Named("/usr/bin/busybox"),
+	}
+	if err := c.packModules(host, files, parts); err != nil {
 		return nil, err
 	}
 	for _, path := range c.Files {
-		if err := files.AddProgram(path, "/", path); err != nil {
+		if err := files.AddBeside(path, path); err != nil {
 			return nil, fmt.Errorf("cannot carry a file into the lab: %w", err)
 		}
 	}
@@ -116,7 +116,33 @@ func (c *Config) gather(ctx context.Context, host *kernel.Kernel, e emulator) (*
 	files.AddLink(string(initRole), self.Path)
 	orders, err := json.Marshal(orders{c.Command, c.ModuleParams, e.version})
 	files.AddData(ordersPath, orders)
-	return files, errors.Join(err, files.AddProgram(self.Path, "/", program))
+	if err := errors.Join(err, files.AddBeside(self.Path, program)); err != nil {
+		return nil, err
+	}
+	return files, c.digest(host, files, parts, e.program)
+}
+
+// packModules adds the host's modules. Each that only some guests need is a part of
+// its own, so that no digest depends on which workloads run.
+func (c *Config) packModules(host *kernel.Kernel, files *initramfs.Archive, parts manifest) error {
+	modules := slices.Clone(c.Modules)
+	for _, param := range c.ModuleParams {
+		module, _, _ := strings.Cut(param, ".")
+		modules = append(modules, module)
+	}
+	if err := host.AddModules(files, modules...); err != nil {
+		return err
+	}
+	parts["modules"] = files.Named("/modules/")
+	if len(c.GuestModules) == 0 {
+		return nil
+	}
+	err := host.AddModules(files, append(modules, c.GuestModules...)...)
+	for _, path := range files.Named("/modules/")[len(parts["modules"]):] {
+		_, name, _ := strings.Cut(strings.TrimSuffix(path, ".ko"), "-")
+		parts["module "+name] = []string{path}
+	}
+	return err
 }
 
 func (c *Config) packTools(ctx context.Context, files *initramfs.Archive) error {

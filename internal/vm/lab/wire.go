@@ -9,10 +9,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
+	"github.com/kvmbench/kvmbench/internal/vm/lab/bochs"
 )
 
 const initRole self.Role = "/kvmbench-lab-init"
@@ -70,17 +72,28 @@ type receiver struct {
 	profiler                io.Writer
 	// outcome gets the first reason to stop, which is nil for success.
 	outcome chan error
-	// alive is signalled by every frame.
-	alive    chan struct{}
-	panicked string
-	damaged  bool
+	// frames counts them, and delivering is true while the outside keeps one waiting.
+	frames               atomic.Int64
+	delivering           atomic.Bool
+	panicked             string
+	damaged, tripleFault bool
+	// reset is closed by a triple fault, which does not end every emulator.
+	reset chan struct{}
+}
+
+// stage says how far the host had come.
+func (r *receiver) stage() string {
+	if r.frames.Load() == 0 {
+		return "while its kernel booted"
+	}
+	return "after its kernel had booted"
 }
 
 func newReceiver(stdout, stderr, console io.Writer) *receiver {
 	if console == nil {
 		console = io.Discard
 	}
-	return &receiver{stdout: stdout, stderr: stderr, console: console, outcome: make(chan error, 1), alive: make(chan struct{}, 1)}
+	return &receiver{stdout: stdout, stderr: stderr, console: console, outcome: make(chan error, 1), reset: make(chan struct{})}
 }
 
 // line handles one line, and returns whether it is the kernel's or QEMU's.
@@ -93,13 +106,16 @@ func (r *receiver) line(line string) bool {
 		if _, reason, ok := strings.Cut(line, "Kernel panic - not syncing: "); ok {
 			r.panicked = reason
 		}
+		if strings.Contains(line, bochs.TripleFault) && !r.tripleFault {
+			r.tripleFault = true
+			close(r.reset)
+		}
 		fmt.Fprintln(r.console, line)
 		return !chatter.MatchString(line)
 	}
-	select {
-	case r.alive <- struct{}{}:
-	default:
-	}
+	r.frames.Add(1)
+	r.delivering.Store(true)
+	defer r.delivering.Store(false)
 	var err error
 	switch {
 	case r.damaged:

@@ -1,12 +1,14 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/boot"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
@@ -26,10 +28,15 @@ type collector struct {
 	lacking []string
 	// unprofiled is true once the user knows that there will be no profile.
 	unprofiled bool
+	log        *result.KernelLog
+	// contention says, for each lab on the wall clock, how its emulator has fared since the boot began.
+	contention map[*stage.Stage]func() host.Contention
+	// repeating is true once boots take the places of disturbed ones.
+	repeating bool
 }
 
 func newCollector(s *stage.Stage, boots []int) *collector {
-	c := &collector{stage: s, wanted: map[string]int{}, begun: map[string]int{}}
+	c := &collector{stage: s, wanted: map[string]int{}, begun: map[string]int{}, contention: map[*stage.Stage]func() host.Contention{}}
 	for i, spec := range s.Specs {
 		c.wanted[spec.Name] = boots[i]
 	}
@@ -45,13 +52,14 @@ func newCollector(s *stage.Stage, boots []int) *collector {
 }
 
 // take adds an event from a host, which has a profiler of its own.
-func (c *collector) take(e event, host *stage.Stage) {
+func (c *collector) take(e event, from *stage.Stage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.result.Workload(e.Workload)
+	c.noteFaults(e.Log)
 	switch {
 	case e.Origin != nil:
-		c.result.Origin = host.Describe(*e.Origin)
+		c.result.Origin = from.Describe(*e.Origin)
 		c.result.Origin.Edition = catalog.Edition
 	case w == nil, w.Unsupported != "", e.Error != nil && w.Error != "": // Another lab has said so.
 	case e.Error != nil && errors.Is(e.Error, boot.ErrUnsupported) && len(w.Boots) == 0:
@@ -61,9 +69,17 @@ func (c *collector) take(e event, host *stage.Stage) {
 		w.Error = e.Error.Text
 		c.failures = append(c.failures, fmt.Errorf("workload %s, boot %d: %w", w.Name, len(w.Boots)+1, e.Error))
 	case e.Boot != nil:
-		e.Boot.Profile = c.takeProfile(host.Profiler)
+		e.Boot.Profile = c.takeProfile(from.Profiler)
+		if since := c.contention[from]; since != nil {
+			contention := since()
+			e.Boot.Waited, e.Boot.Disturbed = uint64(contention.Waited), contention.Disturbed()
+		}
 		c.add(w, e)
+	case c.repeating:
+		c.contention[from] = from.WatchEmulator()
+		c.stage.Progress.Status("repeating a boot of " + w.Name + ", which other work disturbed")
 	default:
+		c.contention[from] = from.WatchEmulator()
 		c.begun[w.Name]++
 		c.stage.Progress.Status(fmt.Sprintf("[%d/%d] %s, boot %d of %d", sum(c.begun), sum(c.wanted), w.Name, c.begun[w.Name], c.wanted[w.Name]))
 	}
@@ -73,16 +89,39 @@ func (c *collector) take(e event, host *stage.Stage) {
 }
 
 func (c *collector) add(w *result.Workload, e event) {
-	w.Boots = append(w.Boots, *e.Boot)
-	for _, key := range e.Causes {
-		if !slices.Contains(w.Causes, key) {
-			w.Causes = append(w.Causes, key)
-		}
+	if c.repeating {
+		replaceDisturbed(w, *e.Boot)
+	} else {
+		w.Boots = append(w.Boots, *e.Boot)
 	}
+	w.Causes, w.Missing = Union(w.Causes, e.Declared.Causes), Union(w.Missing, e.Declared.Missing)
 	c.finished++
 	if c.stage.Options.Checkpoint != nil {
 		c.stage.Options.Checkpoint(c.snapshot())
 	}
+}
+
+// noteFaults adds what a host's kernel has printed, and tells the user what is new.
+func (c *collector) noteFaults(log *result.KernelLog) {
+	if log == nil {
+		return
+	}
+	known := cmp.Or(c.log, &result.KernelLog{}).Faults
+	faults := Union(known, log.Faults)
+	for _, fault := range faults[len(known):] {
+		c.stage.Progress.Note("The host's kernel reported a fault: " + fault)
+	}
+	c.log = &result.KernelLog{Faults: faults}
+}
+
+// Union returns a list, followed by what only another has. It changes neither.
+func Union[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
+	}
+	return list
 }
 
 func sum(boots map[string]int) (all int) {
@@ -94,6 +133,7 @@ func sum(boots map[string]int) (all int) {
 
 func (c *collector) snapshot() *result.Result {
 	r := c.result
+	r.Origin.KernelLog = c.log
 	r.Workloads = slices.Clone(r.Workloads)
 	for i := range r.Workloads {
 		w := &r.Workloads[i]

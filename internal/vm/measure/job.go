@@ -29,15 +29,19 @@ type job struct {
 	// QEMU is asked for its version, if it is set.
 	QEMU    string
 	Console bool
+	// OwnHost is true if the host was booted for this job.
+	OwnHost bool
 }
 
-// event is the host's Origin, or else a boot's start, Boot or Error.
+// event is the host's Origin, or else a boot's start, Boot or Error. The last two
+// come with what the host's kernel has printed so far.
 type event struct {
 	Origin   *result.Origin `json:",omitempty"`
 	Workload string
 	Boot     *result.Boot `json:",omitempty"`
-	Causes   []result.Key
-	Error    *fault.Error `json:",omitempty"`
+	Declared boot.Declared
+	Log      *result.KernelLog `json:",omitempty"`
+	Error    *fault.Error      `json:",omitempty"`
 	Console  string
 }
 
@@ -64,6 +68,8 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 	if err != nil {
 		return err
 	}
+	log := host.This.KernelLog(j.OwnHost)
+	defer log.Close()
 	failed, described := map[string]bool{}, false
 	for round := range slices.Max(j.Boots) {
 		for i, spec := range j.Specs {
@@ -76,7 +82,7 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			failed[spec.Name] = e.Error != nil
+			failed[spec.Name], e.Log = e.Error != nil, log.Read()
 			if e.Boot != nil && !described {
 				emit(event{Origin: &origin})
 				described = true
@@ -96,7 +102,8 @@ func runBoot(ctx context.Context, spec boot.Spec, trace boot.Observe, keepConsol
 	e := event{Workload: spec.Name}
 	b, err := boot.Run(ctx, spec, trace, log)
 	if err == nil {
-		e.Causes, err = spec.Check(&b)
+		e.Declared, err = spec.Check(&b)
+		b.Warnings = append(b.Warnings, e.Declared.Mismatches...)
 	}
 	e.Console, e.Error = console.String(), fault.Portable(fault.GuestFailed.Of(err))
 	if err == nil {

@@ -34,7 +34,12 @@ func Run(ctx context.Context, o config.Options) (*result.Result, error) {
 func On(ctx context.Context, s *stage.Stage) (*result.Result, error) {
 	boots := bootsOf(s.Specs, s.Options.Boots, s.Counted)
 	c := newCollector(s, boots)
-	err := runShares(ctx, s, share(s.Specs, boots, s.Labs()), c)
+	run := func(boots []int) error { return runShares(ctx, s, share(s.Specs, boots, s.Labs()), c) }
+	err := run(boots)
+	if err == nil {
+		s.Options.Refresh = false
+		err = c.repeatDisturbed(run)
+	}
 	err = errors.Join(append(c.failures, cmp.Or(ctx.Err(), err))...)
 	s.Failed = err != nil && ctx.Err() == nil
 	if c.finished == 0 && err == nil {
@@ -60,7 +65,7 @@ func runShares(ctx context.Context, s *stage.Stage, shares [][]int, c *collector
 				host.Profiler.Close()
 				host.Profiler = nil
 			}()
-			j := job{Specs: s.Specs, Boots: shares[i], QEMU: s.QEMUToAsk(), Console: s.Options.Console != nil}
+			j := job{Specs: s.Specs, Boots: shares[i], QEMU: s.QEMUToAsk(), Console: s.Options.Console != nil, OwnHost: s.Lab}
 			return task.Run(ctx, host, j, func(e event) { c.take(e, host) })
 		})
 	}

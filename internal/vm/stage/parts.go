@@ -24,6 +24,8 @@ type source struct {
 	kernel, guestKernel string
 	// digests are those of the parts that the lab last booted with.
 	digests map[string]string
+	// argFiles is the digest of the files that QEMU's further arguments name.
+	argFiles string
 }
 
 // chooseSource takes the parts from apt, or else from a pack, which it checks.

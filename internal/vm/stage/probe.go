@@ -97,6 +97,9 @@ func probe(ctx context.Context, arch machine.Arch, qemu, dir string) error {
 	case len(b.Rows) == 0:
 		return errors.New("KVM ran a test guest but emitted no exit events, as a software back end such as PVM does")
 	}
-	_, err = spec.Check(&b)
+	declared, err := spec.Check(&b)
+	if len(declared.Mismatches) > 0 {
+		return errors.New(declared.Mismatches[0])
+	}
 	return err
 }

@@ -4,27 +4,36 @@ import (
 	"context"
 	"os"
 	"runtime"
-	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
-	"github.com/kvmbench/kvmbench/internal/vm/boot"
+	"github.com/kvmbench/kvmbench/internal/host"
 )
 
-const (
-	// A lab can use 2 GiB of memory, and more for a guest of over largeGuest MiB.
-	mostLabs   = 8
-	largeGuest = 1024
-)
+// mostLabs is how many labs run at once, however large the machine is.
+const mostLabs = 8
 
-// Labs returns how many labs may share the stage's work. Only on the instruction
-// clock can they run at once without disturbing each other. A console log has room
-// for one, and a refresh would replace the parts under another.
+// Labs returns how many labs may share the stage's work: as many as there are CPUs
+// and memory for. Only on the instruction clock can they run at once without
+// disturbing each other. A console log has room for one, and a refresh would replace
+// the parts under another.
 func (s *Stage) Labs() int {
-	large := slices.ContainsFunc(s.Specs, func(spec boot.Spec) bool { return spec.Memory > largeGuest })
-	if !s.Counted || s.Options.Console != nil || s.Options.Refresh || large {
+	if !s.Counted || s.Options.Console != nil || s.Options.Refresh {
 		return 1
 	}
-	return min(runtime.GOMAXPROCS(0), mostLabs)
+	if s.Allotted > 0 {
+		return s.Allotted
+	}
+	room, config := host.This.Room(), s.labConfig()
+	return max(1, int(min(float64(min(runtime.GOMAXPROCS(0), mostLabs)), room.CPUs, room.Memory/float64(config.Footprint()))))
+}
+
+// WatchEmulator begins to measure how the running lab's emulator fares against the
+// machine's other work. It returns nil unless that can change the lab's figures.
+func (s *Stage) WatchEmulator() func() host.Contention {
+	if s.emulator == nil || s.Counted {
+		return nil
+	}
+	return host.This.Watch(host.Contenders{Threads: s.emulator.Threads, CPUs: host.This.AllowedCPUs(), Used: s.emulator.CPUTime})
 }
 
 // Copies returns n stages whose labs are alike and can run at once. Only s is closed.

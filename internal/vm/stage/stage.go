@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +41,8 @@ type Stage struct {
 	Specs     []boot.Spec
 	Options   config.Options
 	Progress  *progress.Line
+	// Allotted, if set, is how many labs it may run, since another stage runs beside it.
+	Allotted int
 	// Failed is set once work on the stage has failed.
 	Failed bool
 	// Coverage, if set, collects what its labs run, and they make no profiles.
@@ -54,6 +57,8 @@ type Stage struct {
 	// host is what a native stage's KVM offers, and conditions go into the origin.
 	host       host.KVM
 	conditions map[string]string
+	// emulator is that of the lab that runs now.
+	emulator *vmm.Process
 	// labDir and program are a copy's own scratch folder, and the kvmbench that it carries in.
 	labDir, program string
 }
@@ -200,6 +205,7 @@ func (s *Stage) plan(ctx context.Context) error {
 	if s.Lab && s.Options.QEMU != "" {
 		planner.QEMUArgs = append([]string{"-L", lab.FirmwareDir}, planner.QEMUArgs...)
 	}
+	s.parts.argFiles = s.Options.QEMUFilesDigest()
 	var unsupported []string
 	for _, w := range s.Workloads {
 		if why := s.Unsupported(w); why != "" {
@@ -234,6 +240,10 @@ func (s *Stage) Describe(o result.Origin) result.Origin {
 		o.Host, o.Chip, o.Nested = "lab", "", false
 	}
 	o.Parts = s.parts.digests
+	if s.parts.argFiles != "" {
+		o.Parts = map[string]string{"files of qemu arguments": s.parts.argFiles}
+		maps.Copy(o.Parts, s.parts.digests)
+	}
 	if s.Counted {
 		o.Clock = result.ClockInstructions
 	}

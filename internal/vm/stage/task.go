@@ -19,6 +19,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefs"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
+	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
 // Task is work for a KVM host. The same Do runs natively and in a lab, where
@@ -40,6 +41,7 @@ func (t Task[Request, Event]) Run(ctx context.Context, s *Stage, request Request
 		return t.Do(ctx, request, take)
 	}
 	config := s.labConfig()
+	config.Scratch = cmp.Or(s.labDir, s.scratch.Dir)
 	path := filepath.Join(config.Scratch, string(t.Role)+".json")
 	if err := atomicfile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(request) }); err != nil {
 		return err
@@ -49,9 +51,14 @@ func (t Task[Request, Event]) Run(ctx context.Context, s *Stage, request Request
 	s.Progress.Status("starting the " + s.Machine.Name + " lab")
 	// The lab and take may write to the same console or progress, so they take turns.
 	var turn sync.Mutex
-	config.Stderr = inTurn{&turn, config.Stderr}
+	config.Stderr = inTurn{&turn, s.Progress.Under("lab")}
 	if config.Console != nil {
 		config.Console = inTurn{&turn, config.Console}
+	}
+	config.Started = func(emulator *vmm.Process) {
+		turn.Lock()
+		defer turn.Unlock()
+		s.emulator = emulator
 	}
 	ended := make(chan error, 1)
 	go func() {
@@ -95,12 +102,13 @@ func (s *Stage) labConfig() lab.Config {
 	config := lab.Config{
 		Lab: s.Machine, Kernel: s.parts.kernel, Append: o.Append, ModuleParams: o.ModuleParams, Wall: !s.Counted, Setup: o.Setup, QEMU: o.QEMU,
 		Release: o.LabRelease, Pack: s.parts.archive.Pack, Digests: func(digests map[string]string) { s.parts.digests = digests },
-		Refresh: o.Refresh, Scratch: cmp.Or(s.labDir, s.scratch.Dir), Program: s.program, Profiler: s.Profiler,
-		Stderr: s.Progress.Under("lab"), Console: o.Console, Note: s.Progress.Note, Silence: 20 * time.Minute,
+		Refresh: o.Refresh, Program: s.program, Profiler: s.Profiler,
+		Console: o.Console, Note: s.Progress.Note, Silence: 20 * time.Minute,
 	}
+	config.Files = slices.DeleteFunc(o.QEMUFiles(), func(path string) bool { return !filepath.IsAbs(path) })
 	for _, spec := range s.Specs {
 		config.Files = append(config.Files, spec.Files...)
-		config.Modules = slices.Concat(config.Modules, spec.Modules)
+		config.GuestModules = append(config.GuestModules, spec.Modules...)
 		config.GuestMemory = max(config.GuestMemory, spec.Memory)
 		// In a restored host, the emulator's fault hangs two boots in five of linux-wakeup.
 		config.Restorable = config.Restorable && spec.Retries == 0

@@ -58,6 +58,7 @@ type Process struct {
 
 	cmd     *exec.Cmd
 	pasted  string
+	held    bool
 	files   []*os.File
 	exited  chan struct{}
 	drained chan struct{}
@@ -73,7 +74,7 @@ func Start(c Command) (*Process, error) {
 	}
 	p := &Process{
 		cmd: Cmd(context.Background(), argv...), pasted: shellquote.Join(plain.MaskWords(c.Argv)...),
-		exited: make(chan struct{}), drained: make(chan struct{}),
+		held: c.Held, exited: make(chan struct{}), drained: make(chan struct{}),
 	}
 	if c.Dir != "" {
 		p.pasted = shellquote.Join("cd", c.Dir) + " && " + p.pasted

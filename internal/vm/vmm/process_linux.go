@@ -2,13 +2,15 @@ package vmm
 
 import (
 	"fmt"
-	"math/bits"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kvmbench/kvmbench/internal/host"
 )
 
 func attributes() *syscall.SysProcAttr {
@@ -22,12 +24,8 @@ func (p *Process) CPUTime() time.Duration {
 		return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 	default:
 	}
-	pids := []int{p.PID()}
-	if p.Monitor == nil {
-		pids = Family(p.PID())
-	}
 	var total time.Duration
-	for _, pid := range pids {
+	for _, pid := range p.family() {
 		const schedulerClock = 2 // with the id of a process, as clock_getcpuclockid makes it
 		var used unix.Timespec
 		if unix.ClockGettime(int32(^pid<<3|schedulerClock), &used) == nil {
@@ -68,15 +66,8 @@ func StandBack() (undo func()) {
 // Where there are too few, it stops vCPUs preempting each other on wake-up.
 // Their turns then follow the guest's own order, and so repeat between boots.
 func Pin(vcpus []VCPU) (cpus []int, err error) {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return nil, err
-	}
-	for cpu := len(allowed)*bits.UintSize - 1; cpu >= 0; cpu-- {
-		if allowed.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
+	cpus = host.This.AllowedCPUs()
+	slices.Reverse(cpus)
 	for i, vcpu := range vcpus {
 		if len(cpus) < len(vcpus) || len(cpus) == 1 {
 			err = unix.SchedSetAttr(vcpu.Thread, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0)

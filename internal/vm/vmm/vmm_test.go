@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -55,7 +56,10 @@ var _ = Describe("a VMM", func() {
 		family := Family(p.PID())
 		Expect(family).To(HaveLen(2))
 		p.Kill()
-		Eventually(func() string { state, _ := stat(family[1]); return state }, "30s").Should(BeElementOf("", "Z"))
+		Eventually(func() []byte {
+			cmdline, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", family[1]))
+			return cmdline
+		}, "30s").Should(BeEmpty())
 	})
 
 	Describe("with a monitor", func() {

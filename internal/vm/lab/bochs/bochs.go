@@ -31,6 +31,9 @@ type Host struct {
 // console is Bochs's standard output, which must be a pipe or a terminal.
 var Args = []string{"-q", "-f", "bochsrc", "-rc", commandsFile}
 
+// TripleFault is in the line that Bochs prints for one. From version 3 on it then idles for ever.
+const TripleFault = "exception with no resolution"
+
 const (
 	// commandsFile is for the debugger, in which Debian's build starts.
 	commandsFile = "commands"
@@ -54,7 +57,7 @@ ata0: enabled=0
 ata1: enabled=0
 plugin_ctrl: speaker=0, parallel=0, gameport=0
 sound: driver=dummy
-log: log
+log: -
 info: action=ignore
 error: action=ignore
 panic: action=fatal

@@ -1,0 +1,52 @@
+package measure
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// mostRepeats is how often a disturbed boot is tried again.
+const mostRepeats = 3
+
+// repeatDisturbed has run boot again, as often for each spec as it is told, what other
+// work has disturbed. It gives up once a whole round has had no quiet boot.
+func (c *collector) repeatDisturbed(run func(boots []int) error) error {
+	c.repeating = true
+	boots, left := c.disturbed()
+	for round, before := 0, left+1; round < mostRepeats && 0 < left && left < before; round++ {
+		if err := run(boots); err != nil {
+			return err
+		}
+		before = left
+		boots, left = c.disturbed()
+	}
+	if left > 0 {
+		c.stage.Progress.Note(fmt.Sprintf("This machine stayed too busy: %d of %d boots waited for a CPU, also when repeated, and cannot settle a comparison. "+
+			"Stop the other work, or use the lab's instruction clock, which load does not disturb.", left, sum(c.wanted)))
+	}
+	return nil
+}
+
+// disturbed counts the disturbed boots of each spec, and of all.
+func (c *collector) disturbed() (boots []int, all int) {
+	boots = make([]int, len(c.stage.Specs))
+	for i, spec := range c.stage.Specs {
+		w := c.result.Workload(spec.Name)
+		for _, b := range w.Boots {
+			if b.Disturbed && w.Error == "" {
+				boots[i]++
+				all++
+			}
+		}
+	}
+	return boots, all
+}
+
+// replaceDisturbed puts a repeat in the place of a disturbed boot, if it is quiet.
+func replaceDisturbed(w *result.Workload, repeat result.Boot) {
+	if i := slices.IndexFunc(w.Boots, func(b result.Boot) bool { return b.Disturbed }); i >= 0 && !repeat.Disturbed {
+		w.Boots[i] = repeat
+	}
+}

@@ -31,7 +31,9 @@ type view struct {
 	set *instruction.Set
 	// exact is true if both have their Hardware. Otherwise a large tree may have lost
 	// what part its minor calls are in, and both are read without that.
-	exact  bool
+	exact bool
+	// mixed is true if only one has it.
+	mixed  bool
 	window bool
 	// classes are those that both counted, or nil for all.
 	classes map[string]float64
@@ -41,8 +43,9 @@ func setOf(arch string) *instruction.Set { return cmp.Or(instruction.For(arch), 
 
 func viewOf(set *instruction.Set, base, next *result.Profile) view {
 	v := view{set: set, exact: base.Hardware != nil && next.Hardware != nil, window: next.Window, classes: map[string]float64{}}
-	inNext := countedIn(next)
-	for class := range countedIn(base) {
+	v.mixed = !v.exact && (base.Hardware != nil || next.Hardware != nil)
+	inNext := v.countedIn(next)
+	for class := range v.countedIn(base) {
 		if _, both := inNext[class]; both {
 			v.classes[class] = 0
 		}
@@ -50,9 +53,9 @@ func viewOf(set *instruction.Set, base, next *result.Profile) view {
 	return v
 }
 
-// countedIn returns a profile's Costly, less the classes that it could not have seen
-// because none of QEMU's functions has a name.
-func countedIn(p *result.Profile) map[string]float64 {
+// countedIn returns a profile's Costly, less the classes that it could not have seen:
+// QEMU's if none of its functions has a name, and a hidden lock that only the other side sees.
+func (v view) countedIn(p *result.Profile) map[string]float64 {
 	ran, named := false, false
 	for _, f := range p.Frames {
 		if instruction.IsQEMU(f.Object) && f.Instructions > 0 {
@@ -60,6 +63,9 @@ func countedIn(p *result.Profile) map[string]float64 {
 		}
 	}
 	costly := maps.Clone(p.Costly)
+	if v.mixed && p.Hardware == nil && v.set.HidesMMULock() {
+		delete(costly, instruction.ExclusiveLock)
+	}
 	if ran && !named {
 		maps.DeleteFunc(costly, func(name string, _ float64) bool {
 			class, _ := instruction.Lookup(name)
@@ -300,7 +306,7 @@ func (v view) workOf(b, other *result.Boot) (w result.Work, known bool) {
 	for name := range v.classes {
 		w.Costly[name] += 0
 	}
-	seen := countedIn(&result.Profile{Costly: p.Costly, Frames: frames})
+	seen := v.countedIn(&result.Profile{Costly: p.Costly, Hardware: p.Hardware, Frames: frames})
 	for name := range p.Costly {
 		if class, known := instruction.Lookup(name); known && !class.Priced() {
 			w.Costly[name] = all[name]

@@ -84,6 +84,13 @@ var _ = Describe("an operation's work", func() {
 		Expect(w[1][0].Costly).To(And(HaveKey("mutex"), Not(HaveKey("exclusive-lock"))))
 	})
 
+	It("does not compare the MMU lock of a lab that once could not see it", func() {
+		old := &result.Workload{Boots: []result.Boot{{Profile: resulttest.Profile("0 9 0 vmlinux f")}}}
+		w := profile.Works("arm64", old, &result.Workload{Boots: []result.Boot{{Profile: finished(false, "0 9 0 vmlinux f exclusive-lock=3")}}})
+		Expect(w[0][0].Costly).NotTo(HaveKey("exclusive-lock"))
+		Expect(w[1][0].Costly).To(HaveKeyWithValue("exclusive-lock", 3.0))
+	})
+
 	It("is known for a boot without frames, whether or not it was stored", func() {
 		for _, p := range []*result.Profile{finished(false, "0 100 0 vmlinux f"), resulttest.Profile("0 100 0 vmlinux f")} {
 			bare := &result.Profile{Costly: p.Costly}

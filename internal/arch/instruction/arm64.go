@@ -2,6 +2,21 @@ package instruction
 
 const eret = 0xd69f03e0
 
+// arm64InlineLock finds a CASA that stores the writer's mark, 255, which a MOV put in its register.
+func arm64InlineLock(block []byte) int {
+	const register, mark, casa, source = 0x1f, 0x52801fe0, 0x88e07c00, 0x1f03ff
+	var marked uint32
+	for i := 0; i+4 <= len(block); i += 4 {
+		word := fixedWord(block[i:])
+		if word&^register == mark {
+			marked |= 1 << (word & register)
+		} else if word&^source == casa && marked>>(word&register)&1 != 0 {
+			return i / 4
+		}
+	}
+	return -1
+}
+
 var arm64 = Set{
 	// MOV XZR with an immediate that no compiler would discard.
 	Marks:      map[Mark]string{Start: "\x3f\x6e\x8d\xd2", Stop: "\x5f\x6e\x8d\xd2", Begin: "\x7f\x6e\x8d\xd2", End: "\x9f\x6e\x8d\xd2"},
@@ -11,9 +26,10 @@ var arm64 = Set{
 	Interrupts: names(`el[01][ht]?_(64_)?irq`),
 	Handlers: names(`handle_(hvc|smc|svc|sve|no_fpsimd)|kvm_hyp_handle_\w+|` +
 		`kvm_handle_(cp10_id|cp1[45]_(32|64)|cp14_load_store|eret|fpasimd|guest_abort|guest_debug|ptrauth|sys_reg|unknown_ec|wfx)`),
-	word:    fixedWord,
-	returns: []pattern{{0xfffffc1f, 0xd65f0000}, {0xfffffbff, 0xd65f0bff}, {0xffffffff, eret}},
-	entries: []pattern{{0xffffffff, eret}},
+	word:       fixedWord,
+	inlineLock: arm64InlineLock,
+	returns:    []pattern{{0xfffffc1f, 0xd65f0000}, {0xfffffbff, 0xd65f0bff}, {0xffffffff, eret}},
+	entries:    []pattern{{0xffffffff, eret}},
 	free: []pattern{
 		{0xffdfffe0, 0xd51b4220}, // MSR and MRS of DAIF, which masks interrupts
 		{0xffffffe0, 0xd5384100}, // MRS SP_EL0, which finds the running task

@@ -1,30 +1,39 @@
 package instruction
 
+import "regexp"
+
+// ExclusiveLock is the class of the locks that keep other vCPUs waiting.
+const ExclusiveLock = "exclusive-lock"
+
+const spinLock = "_raw_spin_lock"
+
+var writeLock = names(`_raw_write_lock\w*`)
+
 // calls are the classes of calls that are free on the lab's one CPU, and on
 // hardware wait for other CPUs or make them wait.
 var calls = []Class{{
-	Name: "exclusive-lock", Holds: "a reader-writer lock taken for writing, such as the MMU lock, and QEMU's global lock",
+	Name: ExclusiveLock, Holds: "KVM's MMU lock or any reader-writer lock taken for writing, and QEMU's global lock",
 	Cost:     "other vCPUs wait while it is held",
-	InKernel: names(`_raw_write_lock\w*|down_write(_killable)?|percpu_down_write`),
+	InKernel: []*regexp.Regexp{writeLock, names(`down_write(_killable)?|percpu_down_write`)},
 	InQEMU:   names(`qemu_mutex_lock_iothread_impl|bql_lock_impl`),
 }, {
 	Name: "mutex", Holds: "a kernel mutex, such as a VM's own lock",
 	Cost:     "other vCPUs wait if they need the same one",
-	InKernel: names(`mutex_lock(_killable|_interruptible|_io)?(_nested)?`),
+	InKernel: []*regexp.Regexp{names(`mutex_lock(_killable|_interruptible|_io)?(_nested)?`)},
 }, {
 	Name: "rcu-wait", Holds: "a wait for an RCU or SRCU grace period",
 	Cost:     "milliseconds",
-	InKernel: names(`synchronize_s?rcu|s?rcu_barrier`),
+	InKernel: []*regexp.Regexp{names(`synchronize_s?rcu|s?rcu_barrier`)},
 }, {
 	Name: "rcu-wait-expedited", Holds: "a wait for an expedited grace period",
 	Cost:     "tens of microseconds or more, and work for other CPUs",
-	InKernel: names(`synchronize_s?rcu_expedited`),
+	InKernel: []*regexp.Regexp{names(`synchronize_s?rcu_expedited`)},
 }, {
 	Name: "remote-tlb-flush", Holds: "a flush of every vCPU's TLB",
 	Cost:     "microseconds, and an exit on each running vCPU",
-	InKernel: names(`kvm_flush_remote_tlbs\w*`),
+	InKernel: []*regexp.Regexp{names(`kvm_flush_remote_tlbs\w*`)},
 }, {
 	Name: "all-vcpus-request", Holds: "a request to all vCPUs, or to a set of them",
 	Cost:     "microseconds, and an exit on each running vCPU",
-	InKernel: names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`),
+	InKernel: []*regexp.Regexp{names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`)},
 }}

@@ -50,7 +50,10 @@ type Set struct {
 	word             func(code []byte) uint32
 	returns, entries []pattern
 	// loads returns the constant of an instruction that may name a register for a later one.
-	loads func(code []byte) (uint32, bool)
+	loads      func(code []byte) (uint32, bool)
+	inlineLock func(block []byte) int
+	// spinsForMMU matches the functions that take KVM's MMU lock, where that is a spinlock.
+	spinsForMMU *regexp.Regexp
 	// free overrides the patterns of classes.
 	free    []pattern
 	classes []Class
@@ -110,8 +113,9 @@ type Class struct {
 	Common bool
 	// Threshold is how many more in each operation matter, where cycles are not weighed. Lookup sets it.
 	Threshold float64
-	// InKernel and InQEMU match the functions of a class of calls. InQEMU may be nil.
-	InKernel, InQEMU *regexp.Regexp
+	// InKernel matches each kind of function in a class of calls, and InQEMU, if set, QEMU's.
+	InKernel []*regexp.Regexp
+	InQEMU   *regexp.Regexp
 
 	patterns []pattern
 	// registers are the MSRs of a part of the class wrmsr.
@@ -201,15 +205,39 @@ func (s *Set) Narrow(class, selects int) int {
 	return class
 }
 
-// ClassOfCall returns the index in [Set.Classes] for a call to a function, or -1.
-func (s *Set) ClassOfCall(function string) int {
+// ClassOfCall returns the index in [Set.Classes] for one function's call of another, or -1.
+func (s *Set) ClassOfCall(caller, function string) int {
 	i := slices.IndexFunc(calls, func(c Class) bool {
-		return c.InKernel.MatchString(function) || c.InQEMU != nil && c.InQEMU.MatchString(function)
+		return slices.ContainsFunc(c.InKernel, func(kind *regexp.Regexp) bool { return kind.MatchString(function) }) ||
+			c.InQEMU != nil && c.InQEMU.MatchString(function) ||
+			c.Name == ExclusiveLock && s.spinsForMMU != nil && function == spinLock && s.spinsForMMU.MatchString(caller)
 	})
 	if i < 0 {
 		return -1
 	}
 	return len(s.classes) + i
+}
+
+// InlineLock returns the index of the instruction in a block that takes a reader-writer
+// lock for writing, where kernels do that without a call. Otherwise it returns -1.
+func (s *Set) InlineLock(block []byte) int {
+	if s.inlineLock == nil {
+		return -1
+	}
+	return s.inlineLock(block)
+}
+
+// HidesMMULock reports whether KVM takes its MMU lock by no function that is only for writers.
+func (s *Set) HidesMMULock() bool { return s.inlineLock != nil || s.spinsForMMU != nil }
+
+// Sees reports whether a class can be counted in a kernel, given which functions it has.
+func (s *Set) Sees(c Class, has func(*regexp.Regexp) bool) bool {
+	if c.Name == ExclusiveLock && s.spinsForMMU != nil && !has(names(spinLock)) {
+		return false
+	}
+	return !slices.ContainsFunc(c.InKernel, func(kind *regexp.Regexp) bool {
+		return !has(kind) && (kind != writeLock || s.inlineLock == nil)
+	})
 }
 
 func names(expression string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)$`) }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,12 +50,12 @@ var _ = Describe("an instruction set", func() {
 			}
 			Expect(strings.Join(kinds, "+")).To(Equal(strings.Trim(fields[0], "-")), line)
 		}
-		Expect(seen).To(HaveLen(set.ClassOfCall("_raw_write_lock")), "every class of instructions has an example")
+		Expect(seen).To(HaveLen(set.ClassOfCall("", "_raw_write_lock")), "every class of instructions has an example")
 	}, Entry(nil, "amd64"), Entry(nil, "arm64"), Entry(nil, "ppc64le"))
 
 	DescribeTable("gives each call its class", func(function, class string) {
 		set, name := instruction.For("amd64"), ""
-		if i := set.ClassOfCall(function); i >= 0 {
+		if i := set.ClassOfCall("", function); i >= 0 {
 			name = set.Classes()[i].Name
 		}
 		Expect(name).To(Equal(class))
@@ -63,6 +64,18 @@ var _ = Describe("an instruction set", func() {
 		Entry(nil, "_raw_read_lock", ""), Entry(nil, "_raw_write_unlock", ""), Entry(nil, "mutex_lock_killable", "mutex"), Entry(nil, "pthread_mutex_lock", ""),
 		Entry(nil, "synchronize_srcu", "rcu-wait"), Entry(nil, "synchronize_srcu_expedited", "rcu-wait-expedited"), Entry(nil, "call_rcu", ""),
 		Entry(nil, "kvm_flush_remote_tlbs_range", "remote-tlb-flush"), Entry(nil, "kvm_make_all_cpus_request", "all-vcpus-request"))
+
+	It("sees the MMU lock where it is inlined or a spinlock, and otherwise needs each kind of function", func() {
+		arm, power, x86 := instruction.For("arm64"), instruction.For("ppc64le"), instruction.For("amd64")
+		const nop, mov255ToW2, mov1ToW2, casaW2 = "\x1f\x20\x03\xd5", "\xe2\x1f\x80\x52", "\x22\x00\x80\x52", "\x62\x7e\xe3\x88"
+		Expect(arm.InlineLock([]byte(mov255ToW2 + nop + casaW2))).To(Equal(2))
+		Expect(arm.InlineLock([]byte(mov1ToW2 + casaW2))).To(Equal(-1))
+		Expect(power.Classes()[power.ClassOfCall("kvmppc_create_pte", "_raw_spin_lock")].Name).To(Equal(instruction.ExclusiveLock))
+		Expect(power.ClassOfCall("try_to_wake_up", "_raw_spin_lock")).To(Equal(-1))
+		class, _ := instruction.Lookup(instruction.ExclusiveLock)
+		onlySemaphores := func(kind *regexp.Regexp) bool { return kind.MatchString("down_write") }
+		Expect([]bool{arm.Sees(class, onlySemaphores), power.Sees(class, onlySemaphores), x86.Sees(class, onlySemaphores)}).To(Equal([]bool{true, false, false}))
+	})
 
 	It("names no two classes alike, and the manual lists each with its cost", func() {
 		manual, err := os.ReadFile("../../../docs/profile.md")

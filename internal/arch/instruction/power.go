@@ -21,6 +21,8 @@ var power = Set{
 		`kvmhv_(enter_nested_guest|set_partition_table|do_nested_tlbie|copy_tofrom_guest_nested|p9_tm_emulation)|do_h_register_vpa`),
 	Thunks: names(`_(save|rest)(gpr|fpr|vr)\w+`),
 	word:   fixedWord,
+	spinsForMMU: names(`kvmppc_(create_pte|book3s_instantiate_page|book3s_(radix|hv)_page_fault|radix_flush_memslot|hv_get_dirty_log_radix)|` +
+		`kvm_(radix_test_clear_dirty|mmu_notifier_\w+|(get|clear)_dirty_log_protect)|(__)?kvmhv_\w*nested\w*`),
 	// BCLR without a link, RFID, HRFID and RFSCV.
 	returns: append(extended(19, 18, 274, 82), pattern{0xfc0007ff, 0x4c000020}),
 	entries: []pattern{{0xffffffff, 0x44000022}},

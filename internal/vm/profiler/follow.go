@@ -1,6 +1,7 @@
 package profiler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
@@ -16,8 +17,10 @@ type block struct {
 	offsets []uint16
 	// classes has each instruction's class, or -1.
 	classes []int8
-	code    []byte
-	mark    instruction.Mark
+	// locks is the index of an instruction that takes an inlined lock for writing, or -1.
+	locks int
+	code  []byte
+	mark  instruction.Mark
 	// returns and enters describe its last instruction.
 	returns, enters bool
 	// selects is the class that its last constant selects, for the last instruction of
@@ -46,6 +49,7 @@ func decode(set *instruction.Set, raw plugin.Block) *block {
 		b.offsets, b.classes = append(b.offsets, uint16(len(b.code))), append(b.classes, int8(traits.Class))
 		b.mark, b.returns, b.enters = max(b.mark, traits.Mark), traits.Returns, traits.Enters
 	}
+	b.locks = set.InlineLock(b.code)
 	if named {
 		b.open = -1
 	}
@@ -62,16 +66,30 @@ type follower struct {
 	coverage *Coverage
 
 	blocks []*block
+	// number is that of the CPU which runs now.
+	number int
 	// The rest is of the recording in progress, which may be nil.
 	recording *recording
 	stack     stack
-	last      *block
+	cuts      []cut
+	// cpu is the one that runs now, and resting has the others.
+	cpu
+	resting map[int]cpu
+}
+
+// cpu is where one of the host's CPUs has got to.
+type cpu struct {
+	last *block
 	// counted is where the last block was counted, if it was.
 	counted *site
 	// gate is the block that entered the guest, while a guest runs.
 	gate *block
-	cuts []cut
+	// top is the innermost call, while the CPU rests.
+	top *profile.Call
 }
+
+// nothing stands for the block before one that was not reached by a jump.
+var nothing = &block{selects: -1}
 
 // cut is a block that was left early. How far it got shows when it is resumed.
 type cut struct {
@@ -83,6 +101,16 @@ type cut struct {
 const maxCuts = 8
 
 func (f *follower) Forgotten() { f.blocks = nil }
+
+func (f *follower) Switched(number int) {
+	if f.recording != nil {
+		f.top = f.stack.top
+		f.resting[f.number] = f.cpu
+		f.cpu = cmp.Or(f.resting[number], cpu{last: nothing, top: f.recording.root})
+		f.stack.top = f.top
+	}
+	f.number = number
+}
 
 func (f *follower) Ran(number int, raw plugin.Block) {
 	if number >= len(f.blocks) {
@@ -128,7 +156,7 @@ func (f *follower) Ran(number int, raw plugin.Block) {
 // start forgets what was decoded, since other programs may now lie at the same addresses.
 func (f *follower) start() {
 	clear(f.blocks)
-	f.recording, f.stack, f.last, f.counted, f.gate, f.cuts = nil, stack{}, &block{selects: -1}, nil, nil, nil
+	f.recording, f.stack, f.cuts, f.cpu, f.resting = nil, stack{}, nil, cpu{last: nothing}, map[int]cpu{}
 	if s := f.next(); s != nil && s.kernel != nil {
 		f.recording = newRecording(s)
 		f.stack = newStack(f.recording.root, f.set)
@@ -150,7 +178,7 @@ func (f *follower) inGuest(b *block) bool {
 		if b.memory-b.address != gate.memory-gate.address && !nextPage {
 			return true
 		}
-		f.gate, f.last = nil, &block{selects: -1}
+		f.gate, f.last = nil, nothing
 	}
 	return false
 }
@@ -182,7 +210,7 @@ func (f *follower) LeftEarly() {
 	if f.recording == nil {
 		return
 	}
-	f.last = &block{selects: -1}
+	f.last = nothing
 	if f.counted != nil {
 		f.counted.count--
 		f.cuts = append(f.cuts[max(0, len(f.cuts)+1-maxCuts):], cut{f.counted, len(f.recording.laps)})

@@ -32,7 +32,7 @@ const (
 
 var (
 	x86       = instruction.For("amd64")
-	functions = strings.Fields("loop handle enter lock schedule idle_thread do_idle tick srso_return_thunk _raw_write_lock _raw_write_lock_irq kvm_vcpu_halt end")
+	functions = strings.Fields("loop handle enter lock schedule idle_thread do_idle tick srso_return_thunk _raw_write_lock _raw_write_lock_irq down_write kvm_vcpu_halt end")
 )
 
 // machine writes the stream that the plug-in would for a made-up kernel.
@@ -77,6 +77,7 @@ func (m *machine) inGuest(function string, offset uint64, code ...string) {
 }
 
 func (m *machine) mark(mark instruction.Mark) { m.run("loop", 0xf0+uint64(mark), x86.Marks[mark]) }
+func (m *machine) switchTo(cpu uint32)        { m.word(1<<32 - 4); m.word(cpu) }
 func (m *machine) leaveEarly()                { m.word(1<<32 - 2) }
 
 // profileOf runs an operation once unmarked, and then in laps.
@@ -191,6 +192,29 @@ var _ = Describe("following the plug-in's stream", func() {
 		})
 		Expect(outline(p)).To(Equal([]string{"loop 1/0", " enter 4/1", "  [guest] 6/0"}))
 		Expect(p.CostlyTotal).To(BeEmpty())
+	})
+
+	It("follows each CPU by itself, while one is in a guest and another in the host", func() {
+		p := profileOf(median, 3, func(m *machine, _ int) {
+			m.run("enter", 0, nop, vmrun)
+			m.switchTo(1)
+			m.run("tick", 1, nop)
+			m.run("lock", 0, locked)
+			m.switchTo(0)
+			m.inGuest("handle", 0, wrmsr, nop)
+			m.switchTo(1)
+			m.run("lock", 3, ret)
+			m.run("tick", 5, nop)
+			m.switchTo(0)
+			m.run("enter", 4, nop, ret)
+			m.run("loop", 1, nop)
+		})
+		Expect(outline(p)).To(Equal([]string{"loop 1/0", " enter 4/1", "  [guest] 2/0", "tick 2/0", " lock 2/1[locked:1]"}))
+	})
+
+	It("does not count a class of calls whose functions the kernel lacks", func() {
+		p := profileOf(median, 3, func(m *machine, _ int) { m.run("loop", 1, nop) })
+		Expect(p.Costly).To(And(HaveKeyWithValue("exclusive-lock", 0.0), Not(HaveKey("mutex")), Not(HaveKey("rcu-wait"))))
 	})
 
 	It("keeps the call paths of two threads apart, and counts the rest of the round trip as idle", func() {

@@ -110,6 +110,16 @@ func (s *space) find(address uint64, code []byte) symbols.Spot {
 	return spot
 }
 
+// sees reports whether the functions of a class could be found, in the kernel and in a QEMU that ran.
+func (h *host) sees(class instruction.Class, ran map[string]bool) bool {
+	for _, program := range h.programs {
+		if class.InQEMU != nil && instruction.IsQEMU(program.Name) && ran[program.Name] && !program.Has(class.InQEMU) {
+			return false
+		}
+	}
+	return h.set.Sees(class, h.kernel.Has)
+}
+
 func (h *host) program(path string) *symbols.Object {
 	if h.programs[path] == nil {
 		h.programs[path] = symbols.NewProgram(strings.Trim(filepath.Base(path), "[]"), h.Files.Source(path))

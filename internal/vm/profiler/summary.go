@@ -41,8 +41,17 @@ func (r *recording) summarize(laps Laps) (*result.Profile, error) {
 	}
 	typical := r.typical(laps)
 	root := s.tree(p, typical, 1/float64(ops*uint64(len(typical))))
-	counted, idled := root.Total(), false
-	root.Walk(func(c *profile.Call) { idled = idled || c.Function == idleLoop })
+	counted, idled, ran := root.Total(), false, map[string]bool{}
+	root.Walk(func(c *profile.Call) {
+		idled = idled || c.Function == idleLoop
+		ran[c.Object] = ran[c.Object] || c.Instructions > 0
+	})
+	for _, class := range s.classes {
+		if !r.sees(class, ran) {
+			delete(p.Costly, class.Name)
+			delete(p.CostlyTotal, class.Name)
+		}
+	}
 	profile.Finish(p, root, r.set, laps.Traced)
 	if idled && laps.RoundTrip > counted {
 		p.Frames = append(p.Frames, result.Frame{Instructions: laps.RoundTrip - counted, Object: "vmlinux", Function: instruction.Idle})
@@ -110,6 +119,9 @@ func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
 			found(at.frame, int(class))
 		}
 	}
+	if lock := at.block.locks; lock >= 0 && lock < at.instructions && s.classOfCall(at.frame) < 0 {
+		found(at.frame, slices.IndexFunc(s.classes, func(c instruction.Class) bool { return c.Name == instruction.ExclusiveLock }))
+	}
 	if !at.called {
 		return
 	}
@@ -125,7 +137,7 @@ func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
 func (s *summary) classOfCall(c *profile.Call) int {
 	class, known := s.calls[c]
 	if !known {
-		class = s.set.ClassOfCall(c.Function)
+		class = s.set.ClassOfCall(c.Caller.Function, c.Function)
 		s.calls[c] = class
 	}
 	return class

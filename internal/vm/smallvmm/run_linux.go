@@ -89,10 +89,13 @@ func pause(length time.Duration) {
 	}
 }
 
+// input waits for a byte from the host, and then for the threads that sent and received it
+// to go back to sleep. Otherwise they would take turns with the workload on a lab's CPU.
 func input() byte {
 	var one [1]byte
 	_, err := os.Stdin.Read(one[:])
 	check("reading the console", err)
+	pause(20 * time.Millisecond)
 	return one[0]
 }
 

@@ -3,6 +3,7 @@
 package plugin
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"fmt"
@@ -30,22 +31,38 @@ func Install(ctx context.Context, qemu []string, start, stop, dir, out string) (
 		return nil, fmt.Errorf("kvmbench has no build of its plug-in for %s machines", runtime.GOARCH)
 	}
 	path := filepath.Join(dir, "plugin.so")
-	if err := os.WriteFile(path, build, 0o755); err != nil {
-		return nil, err
-	}
 	quote := strings.NewReplacer(",", ",,").Replace
 	args := func(out string) []string {
 		return []string{"-plugin", fmt.Sprintf("file=%s,out=%s,start=%x,stop=%x", quote(path), quote(out), start, stop)}
 	}
+	for _, version := range versions {
+		if err := os.WriteFile(path, bytes.Replace(build, []byte(noVersion), order.AppendUint32(nil, version), 1), 0o755); err != nil {
+			return nil, err
+		}
+		err = try(ctx, slices.Concat(qemu, args(os.DevNull)))
+		if err == nil {
+			return args(out), nil
+		}
+	}
+	return nil, err
+}
+
+// versions are the oldest of the plug-in interface that QEMU 7.2, 9.0 and 11.1 accept.
+// One of them replaces noVersion in a build.
+var versions = []uint32{1, 2, 7}
+
+const noVersion = "krev"
+
+// try starts QEMU with no machine, and ends it.
+func try(ctx context.Context, qemu []string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	argv := slices.Concat(qemu, strings.Fields("-accel tcg -M none -nodefaults -display none -monitor stdio"), args(os.DevNull))
-	trial := vmm.Cmd(ctx, argv...)
+	trial := vmm.Cmd(ctx, append(qemu, strings.Fields("-accel tcg -M none -nodefaults -display none -monitor stdio")...)...)
 	var complaint strings.Builder
 	trial.Stdin, trial.Stderr = strings.NewReader("quit\n"), &complaint
 	if err := trial.Run(); err != nil {
 		lines := strings.Split(strings.TrimSpace(err.Error()+"\n"+complaint.String()), "\n")
-		return nil, fmt.Errorf("the emulator cannot load kvmbench's plug-in (%s)", lines[len(lines)-1])
+		return fmt.Errorf("the emulator cannot load kvmbench's plug-in (%s)", lines[len(lines)-1])
 	}
-	return args(out), nil
+	return nil
 }

@@ -41,6 +41,8 @@ type Listener interface {
 	LeftEarly()
 	// Forgotten says that the emulator dropped every block, and numbers them anew.
 	Forgotten()
+	// Switched says that the blocks which follow run on another CPU. The first run on CPU 0.
+	Switched(cpu int)
 }
 
 // The words of the stream that are not the number of a block.
@@ -48,6 +50,7 @@ const (
 	translated = 1<<32 - 1 - iota
 	leftEarly
 	forgotten
+	switched
 )
 
 var errGarbled = errors.New("the plug-in's stream is garbled")
@@ -72,6 +75,12 @@ func Read(stream io.Reader, l Listener) error {
 		case word == forgotten:
 			blocks = nil
 			l.Forgotten()
+		case word == switched:
+			var cpu uint32
+			if err := binary.Read(in, order, &cpu); err != nil {
+				return err
+			}
+			l.Switched(int(cpu))
 		case word == translated:
 			scratch, err = appendBlock(scratch[:0], in)
 			if err != nil {

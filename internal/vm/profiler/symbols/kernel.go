@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -137,6 +138,11 @@ func place(data []byte, addresses map[string]uint64) (*elf.File, error) {
 		}
 	}
 	return f, nil
+}
+
+// Has reports whether the kernel or a module has a function with such a name.
+func (k *Kernel) Has(name *regexp.Regexp) bool {
+	return slices.ContainsFunc(k.sections, func(s section) bool { return s.module.Has(name) }) || k.core.Has(name)
 }
 
 // Find returns the code at an address of the kernel's half of memory.

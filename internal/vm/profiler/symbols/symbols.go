@@ -31,6 +31,7 @@ type Object struct {
 
 	spans     []span
 	functions map[string]*Function
+	has       map[string]bool
 	// starts has where each function begins, with or without a name.
 	starts []uint64
 	// segments has a program's code, by its place in the file.
@@ -56,7 +57,7 @@ type Spot struct {
 
 // NewObject returns an object with no symbols.
 func NewObject(name string) *Object {
-	return &Object{Name: name, functions: map[string]*Function{}, source: func() *source { return nil }}
+	return &Object{Name: name, functions: map[string]*Function{}, has: map[string]bool{}, source: func() *source { return nil }}
 }
 
 // Function returns the one function of a name.
@@ -65,6 +66,16 @@ func (o *Object) Function(name string) *Function {
 		o.functions[name] = &Function{name, o, lastID.Add(1)}
 	}
 	return o.functions[name]
+}
+
+// Has reports whether the object has a function with such a name.
+func (o *Object) Has(name *regexp.Regexp) bool {
+	found, known := o.has[name.String()]
+	if !known {
+		found = slices.ContainsFunc(o.spans, func(s span) bool { return name.MatchString(s.name) })
+		o.has[name.String()] = found
+	}
+	return found
 }
 
 // suffix matches what compilers add to the name of a part or copy of a function.

@@ -7,7 +7,7 @@
  * two are the bytes of the instructions that serve as marks.
  *
  * It includes no header, so that it builds the same on any system. It expects
- * one emulated CPU.
+ * the emulated CPUs to take turns, as they do on the instruction clock.
  */
 typedef unsigned char u8;
 typedef unsigned int u32;
@@ -21,8 +21,9 @@ int sscanf(const char *text, const char *format, ...);
 
 struct info { const char *target; int oldest_version, version; };
 typedef void callback(u32 cpu, u64 value);
-void qemu_plugin_register_vcpu_tb_trans_cb(u64 id, void (*)(u64 id, void *block));
-void qemu_plugin_register_flush_cb(u64 id, void (*)(u64 id));
+/* These two have taken data since version 7. Before that, QEMU does not look at it. */
+void qemu_plugin_register_vcpu_tb_trans_cb(u64 id, void (*)(void *, void *), void *data);
+void qemu_plugin_register_flush_cb(u64 id, void (*)(void), void *data);
 void qemu_plugin_register_vcpu_tb_exec_cb(void *block, callback *, int flags, u64 value);
 void qemu_plugin_register_vcpu_insn_exec_cb(void *insn, callback *, int flags, u64 value);
 u64 qemu_plugin_tb_n_insns(void *block);
@@ -32,21 +33,17 @@ u64 qemu_plugin_insn_haddr(void *insn);
 u64 qemu_plugin_insn_size(void *insn);
 /* Up to version 2 it takes one argument and returns the bytes. Later it copies them. */
 void *qemu_plugin_insn_data(void *insn, void *to, u64 size);
-void qemu_plugin_scoreboard_new(void) __attribute__((weak));
 
-/* QEMU 8 takes no version above 1. QEMU 9, which brought scoreboards, takes none below 2. */
-int qemu_plugin_version;
-__attribute__((constructor)) static void choose_version(void)
-{
-	qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1;
-}
+/* No one version suits every QEMU, so plugin.go writes one over this constant. */
+int qemu_plugin_version = 0x7665726b;
 
 /* A word of the stream is one of these, or else the number of a block that began to run. */
-enum { TRANSLATED = -1, LEFT_EARLY = -2, FORGOTTEN = -3 };
+enum { TRANSLATED = -1, LEFT_EARLY = -2, FORGOTTEN = -3, SWITCHED = -4 };
 
 static struct mark { u8 bytes[16]; u64 size; } start, stop;
 static u8 buffer[1 << 16];
 static u64 used, blocks;
+static u32 running;
 static int out, version, recording, unfinished;
 
 static void flush(void)
@@ -73,6 +70,11 @@ static void ran(u32 cpu, u64 value)
 		return;
 	if (unfinished)
 		put_word(LEFT_EARLY);
+	if (cpu != running) {
+		put_word(SWITCHED);
+		put_word(cpu);
+		running = cpu;
+	}
 	put_word(value >> 1);
 	unfinished = value & 1;
 }
@@ -97,8 +99,9 @@ static int is(const struct mark *mark, const u8 *bytes, u64 size)
 	return size == mark->size && !memcmp(bytes, mark->bytes, size);
 }
 
-static void translated(u64 id, void *block)
+static void translated(void *first, void *second)
 {
+	void *block = version < 7 ? second : first;
 	u64 count = qemu_plugin_tb_n_insns(block);
 	void *insn = qemu_plugin_tb_get_insn(block, 0);
 	u64 head[] = { qemu_plugin_insn_vaddr(insn), qemu_plugin_insn_haddr(insn), count };
@@ -123,7 +126,7 @@ static void translated(u64 id, void *block)
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, ran_last, 0, 0);
 }
 
-static void forgotten(u64 id)
+static void forgotten(void)
 {
 	put_word(FORGOTTEN);
 	blocks = 0;
@@ -143,7 +146,7 @@ int qemu_plugin_install(u64 id, const struct info *info, int argc, char **argv)
 	out = open(argv[0] + sizeof "out", 1 /* O_WRONLY */);
 	parse(&start, argv[1] + sizeof "start");
 	parse(&stop, argv[2] + sizeof "stop");
-	qemu_plugin_register_vcpu_tb_trans_cb(id, translated);
-	qemu_plugin_register_flush_cb(id, forgotten);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, translated, 0);
+	qemu_plugin_register_flush_cb(id, forgotten, 0);
 	return out < 0;
 }

@@ -47,7 +47,7 @@ func (d *Distribution) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	if stored.Count > countMask || stored.Min > stored.Max {
+	if stored.Count > countMask && stored.Max+stored.Sum > 0 || stored.Min > stored.Max {
 		return fmt.Errorf("impossible distribution: count %d, min %d, max %d", stored.Count, stored.Min, stored.Max)
 	}
 	*d = Distribution{Count: stored.Count, Sum: stored.Sum, Min: stored.Min, Max: stored.Max}
@@ -65,7 +65,7 @@ func (d *Distribution) readBuckets(text string) error {
 		low, lowErr := strconv.ParseUint(lowText, 10, 64)
 		count, countErr := strconv.ParseUint(countText, 10, 64)
 		bucket := bucketOf(low)
-		if lowErr != nil || countErr != nil || count == 0 || count > left || bucket < lowest || bucket > highest {
+		if lowErr != nil || countErr != nil || count == 0 || count > min(left, countMask) || bucket < lowest || bucket > highest {
 			return fmt.Errorf("bucket %.40q does not fit count %d, min %d and max %d", pair, d.Count, d.Min, d.Max)
 		}
 		rising = rising && (len(slots) == 0 || slots[len(slots)-1]>>countBits <= bucket)

@@ -175,6 +175,8 @@ func (b *Boot) check() error {
 			return fmt.Errorf("row %q %q needs a reason and an event among %q", row.Event, row.Reason, kinds)
 		case !slices.Contains(lacking, row.Lacks):
 			return fmt.Errorf("row %q lacks %q, which is not among %q", row.Reason, row.Lacks, lacking[1:])
+		case row.Rate != nil && !(*row.Rate >= 0):
+			return fmt.Errorf("row %q has a negative rate", row.Reason)
 		case row.Lacks == "" && row.Time.Count > 0 && row.Time.used == 0:
 			return fmt.Errorf("row %q has a count but no buckets", row.Reason)
 		}

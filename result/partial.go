@@ -35,7 +35,7 @@ func (b *Boot) Omits(key Key) bool {
 		summary = summary || row.Lacks != ""
 		unnamed = unnamed || row.Key == Key{key.Event, UnknownReason}
 	}
-	return unnamed || key.Reason == UnknownReason || summary && !hasKind ||
+	return key.Event == Counter || unnamed || key.Reason == UnknownReason || summary && !hasKind ||
 		slices.ContainsFunc(b.Partial, func(p Partial) bool { return p.Event == key.Event })
 }
 
@@ -47,6 +47,10 @@ func (r *Result) rename() {
 				if row := &b.Rows[i]; row.Event == VMExit {
 					row.Reason = alias.Current(row.Reason)
 					row.Idle = row.Idle || row.Reason == alias.PowerSleep && r.Origin.Capture == "table"
+					// The first release took the guest's times in these tables for the exits'.
+					if r.Origin.Capture == "table" && alias.PerfTimesGuest(r.Origin.Arch) && row.Lacks == "quantiles" && !row.Bucketed {
+						row.GuestTime, row.Time, row.Lacks = row.Time.Sum, Distribution{Count: row.Time.Count}, "time"
+					}
 				}
 			}
 			for i := range b.Sites {

@@ -18,6 +18,11 @@ const (
 	MMIO   = "mmio"
 	IOPort = "ioport"
 	MSR    = "msr"
+	// Nested takes the place of VMExit for the exits of a nested guest.
+	Nested = "nested"
+	// Counter is one of KVM's statistics or tracepoint counts. Counters overlap
+	// each other and the exits, and one that has no row is unknown.
+	Counter = "counter"
 )
 
 // Clocks that a result can be measured on.

@@ -11,15 +11,18 @@ type Key struct {
 	Reason string `json:"reason"`
 }
 
-// Row is the exits of one reason in one boot. A run has one row for each key;
-// a recording has one for each key, VM and vCPU.
+// IsExit reports whether the rows of this kind are the exits themselves, which other kinds repeat.
+func (k Key) IsExit() bool { return k.Event == VMExit || k.Event == Nested }
+
+// Row is the exits of one reason in one boot. There is one for each key and vCPU,
+// and in a recording for each VM. The first release merged a run's vCPUs as number 0.
 type Row struct {
 	Key
 	// Label describes a well-known address, port or MSR.
 	Label string `json:"label,omitempty"`
 	// VM is the VMM's process id in a recording, or 0 when it is not known.
 	VM int `json:"vm,omitempty"`
-	// VCPU is the vCPU's number in a recording, or -1 when it is not known.
+	// VCPU is the vCPU's number, or -1 when it is not known.
 	VCPU int `json:"vcpu,omitempty"`
 	// Idle marks exits whose time is the guest's own waiting.
 	Idle bool `json:"idle,omitempty"`
@@ -33,6 +36,11 @@ type Row struct {
 	// Lacks says what the source did not give, each value implying the ones
 	// before it: "quantiles", "extremes" (minimum and maximum) or "time".
 	Lacks string `json:"lacks,omitempty"`
+	// Bucketed says that Time was filled from a coarse histogram. Its quantiles are then
+	// right to one bucket of that, and its sum and extremes are estimates.
+	Bucketed bool `json:"bucketed,omitempty"`
+	// Rate is the samples a second, where the source states that and not the boot's Window.
+	Rate *float64 `json:"rate_per_s,omitempty"`
 	// VMMExits counts the exits that went out to the VMM.
 	VMMExits uint64 `json:"vmm_exits,omitempty"`
 	// VMMTime is the part of Time.Sum that came after the kernel handed over,
@@ -52,7 +60,7 @@ type Row struct {
 	// PreemptedBy divides Preempted by the task that had the CPU.
 	PreemptedBy []Portion `json:"preempted_by,omitempty"`
 
-	// Only a VMExit row has the rest.
+	// Only a row of exits has the rest.
 
 	// GuestTime is how long the guest ran before these exits, each since its vCPU's last entry.
 	GuestTime uint64 `json:"guest_ns,omitempty"`
@@ -78,13 +86,19 @@ func Merge(rows []Row) []Row {
 		if !ok {
 			i = len(merged)
 			index[identity{row.Key, row.Idle}] = i
-			merged = append(merged, Row{Key: row.Key, Label: row.Label, Idle: row.Idle})
+			merged = append(merged, Row{Key: row.Key, Label: row.Label, Idle: row.Idle, Bucketed: row.Bucketed, Rate: new(0.0)})
 		}
 		into := &merged[i]
 		into.Time.Merge(&row.Time)
 		into.Lacks = lacking[max(0, slices.Index(lacking, into.Lacks), slices.Index(lacking, row.Lacks))]
 		into.Open += row.Open
 		into.OpenTime += row.OpenTime
+		into.Bucketed = into.Bucketed && row.Bucketed
+		if into.Rate != nil && row.Rate != nil {
+			*into.Rate += *row.Rate
+		} else {
+			into.Rate = nil
+		}
 		into.VMMExits += row.VMMExits
 		into.VMMTime += row.VMMTime
 		into.Stalls += row.Stalls
@@ -104,7 +118,7 @@ func Merge(rows []Row) []Row {
 	return merged
 }
 
-var kinds = []string{VMExit, HCall, MMIO, IOPort, MSR}
+var kinds = []string{VMExit, Nested, HCall, MMIO, IOPort, MSR, Counter}
 
 // Rows returns the workload's rows, merged over its boots.
 func (w *Workload) Rows() []Row {

@@ -59,6 +59,8 @@ type Tracepoint struct {
 	Twin *Tracepoint
 	// Mark is a field that tells this layout from others of the same name.
 	Mark string
+	// Mask has the bits of a Refine's Code that matter, for one that a BPF program can follow.
+	Mask int32
 	// Adjust, when set, completes an event from the value of the Aux field.
 	Adjust func(e *Event, aux uint64)
 }

@@ -44,6 +44,8 @@ const (
 	Wait
 	// Fault gives the address in guest memory that the open exit is a page fault at.
 	Fault
+	// Nested says that the open exit is a nested guest's. It repeats the exit's reason.
+	Nested
 	// Lost marks a gap in the trace.
 	Lost
 	// Slept ends a halt's wait, whose nanoseconds are its Code. It and the later kinds

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/kvmbench/kvmbench/internal/arch/alias"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -40,6 +41,9 @@ const (
 	S390SIGP
 	S390Diagnose
 	S390Program
+	// VMXException and VMGExit hold the reasons behind Intel's EXCEPTION_NMI and AMD's vmgexit.
+	VMXException
+	VMGExit
 )
 
 type setRow struct {
@@ -78,11 +82,13 @@ var sets = []setRow{
 	S390SIGP:        {event: result.VMExit, arch: "s390x", names: s390Orders},
 	S390Diagnose:    {event: result.VMExit, arch: "s390x", names: s390Diagnoses},
 	S390Program:     {event: result.VMExit, arch: "s390x", names: s390Programs},
+	VMXException:    {event: result.VMExit, arch: "amd64", names: vmxExceptions},
+	VMGExit:         {event: result.VMExit, arch: "amd64", names: vmgReasons},
 }
 
 // hexPrefix keeps apart the unnamed codes of sets that share a table of rows.
 var hexPrefix = map[Set]string{
-	HyperVCall: "HVCALL_", XenCall: "XEN_", ArmException: "EXCEPTION_",
+	HyperVCall: "HVCALL_", XenCall: "XEN_", ArmException: "EXCEPTION_", VMXException: alias.Exception + " ", VMGExit: alias.VMGExit + "_",
 	S390Instruction: "Instruction ", S390SIGP: "SIGP ", S390Diagnose: "DIAG ", S390Program: "Prog ",
 }
 
@@ -146,7 +152,7 @@ var byName = sync.OnceValue(func() map[string]coded {
 // IsIdle reports whether an exit reason or hypercall is the guest's own waiting.
 func IsIdle(name string) bool {
 	switch name {
-	case "HLT", "hlt", "idle-halt", "vmgexit_ap_hlt_loop", "H_CEDE", "WFx",
+	case "HLT", "hlt", "idle-halt", "vmgexit_hlt", "vmgexit_ap_hlt_loop", "H_CEDE", "WFx",
 		"PSCI_CPU_SUSPEND", "PSCI_CPU_SUSPEND64", "Wait state", "Idle":
 		return true
 	}

@@ -1,7 +1,11 @@
 package arch
 
+import "cmp"
+
 const (
 	vmxFailedEntry = 1 << 31
+	vmxException   = 0
+	isaVMX, isaSVM = 1, 2
 	// These exits have the faulting address among their own fields.
 	svmPageFault, svmNestedFault = 0x4e, 0x400
 )
@@ -12,7 +16,7 @@ var x86 = Arch{
 	Tracepoints: []Tracepoint{
 		{System: "kvm", Name: "kvm_exit", Kind: Exit, Need: Required, Mark: "guest_rip",
 			Code: "exit_reason", Aux: "isa", Address: "guest_rip", VCPU: "vcpu_id", Adjust: x86Exit,
-			Twin: &Tracepoint{Kind: Fault, Code: "info2"}},
+			Twin: &Tracepoint{Kind: Fault, Code: "info2", Aux: "isa", Address: "intr_info", Adjust: x86Twin}},
 		{System: "kvm", Name: "kvm_entry", Kind: Entry, Need: Required, Mark: "vcpu_id", VCPU: "vcpu_id"},
 		{System: "kvm", Name: "kvm_pio", Kind: Detail, Set: PortIn, Code: "port", Aux: "rw", Adjust: writeIf(PortOut)},
 		{System: "kvm", Name: "kvm_msr", Kind: Detail, Set: MSRRead, Code: "ecx", Aux: "write", Adjust: writeIf(MSRWrite)},
@@ -20,6 +24,13 @@ var x86 = Arch{
 		{System: "kvm", Name: "kvm_hypercall", Kind: Detail, Set: KVMCall, Code: "nr"},
 		{System: "kvm", Name: "kvm_hv_hypercall", Kind: Detail, Set: HyperVCall, Code: "code"},
 		{System: "kvm", Name: "kvm_xen_hypercall", Kind: Detail, Set: XenCall, Code: "nr"},
+		{System: "kvm", Name: "kvm_nested_vmexit", Kind: Nested, Code: "exit_reason", Aux: "isa", VCPU: "vcpu_id", Adjust: x86Reason},
+		{System: "kvm", Name: "kvm_nested_vmexit", Kind: Nested, Code: "exit_code", Aux: "isa", Adjust: x86Reason}, // Before Linux 5.10.
+		{System: "kvm", Name: "kvm_vmgexit_enter", Kind: Refine, Set: VMGExit, Code: "exit_reason", VCPU: "vcpu_id", Mask: -1, Adjust: low32},
+		{System: "kvm", Name: "kvm_vmgexit_msr_protocol_enter", Kind: Refine, Set: VMGExit, Code: "ghcb_gpa", VCPU: "vcpu_id",
+			Mask: ghcbRequest, Adjust: func(e *Event, _ uint64) {
+				e.Code = cmp.Or(ghcbRequests[e.Code&ghcbRequest], ghcbOnly|e.Code&ghcbRequest)
+			}},
 	},
 	label: func(address uint64) string {
 		if address>>12 == 0xfee00 {
@@ -29,17 +40,38 @@ var x86 = Arch{
 	},
 }
 
-func x86Exit(e *Event, isa uint64) {
+func x86Reason(e *Event, isa uint64) {
 	switch isa {
-	case 1:
+	case isaVMX:
 		e.Set = VMX
 		e.Code &= vmxFailedEntry | 0xffff
-	case 2:
+	case isaSVM:
 		e.Set = SVM
 		e.Code &= 1<<32 - 1
-		if e.Code == svmNestedFault || e.Code == svmPageFault {
-			e.Flags |= Twin
-		}
+	}
+}
+
+func x86Exit(e *Event, isa uint64) {
+	x86Reason(e, isa)
+	if isa == isaSVM && (e.Code == svmNestedFault || e.Code == svmPageFault) || isa == isaVMX && e.Code == vmxException {
+		e.Flags |= Twin
+	}
+}
+
+// x86Twin takes AMD's faulting address as it is, and names Intel's exception. Before
+// there was a field intr_info, info2 held that word.
+func x86Twin(e *Event, isa uint64) {
+	if isa == isaVMX {
+		info := cmp.Or(e.Address, e.Code)
+		e.Kind, e.Set, e.Code, e.Address = Refine, VMX, vmxException, 0
+		e.NameException(info)
+	}
+}
+
+// NameException makes Intel's EXCEPTION_NMI the exception that its interruption word gives, if that is valid.
+func (e *Event) NameException(info uint64) {
+	if info&(1<<31) != 0 {
+		e.Set, e.Code = VMXException, info&0xff
 	}
 }
 

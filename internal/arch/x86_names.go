@@ -1,5 +1,12 @@
 package arch
 
+import (
+	"maps"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/arch/alias"
+)
+
 var vmxReasons = map[uint64]string{
 	0: "EXCEPTION_NMI", 1: "EXTERNAL_INTERRUPT", 2: "TRIPLE_FAULT", 3: "INIT_SIGNAL", 4: "SIPI_SIGNAL", 6: "OTHER_SMI",
 	7: "INTERRUPT_WINDOW", 8: "NMI_WINDOW", 9: "TASK_SWITCH", 10: "CPUID", 12: "HLT", 13: "INVD", 14: "INVLPG",
@@ -70,3 +77,37 @@ var xenCalls = map[uint64]string{
 	36: "XEN_domctl", 37: "XEN_kexec_op", 38: "XEN_tmem_op", 39: "XEN_xc_reserved_op", 40: "XEN_xenpmu_op",
 	41: "XEN_dm_op",
 }
+
+// vmxExceptions are by vector, under the names that AMD's exits have.
+var vmxExceptions = func() map[uint64]string {
+	const first, vectors = 0x40, 32
+	names := map[uint64]string{2: alias.Exception + " NMI", 20: alias.Exception + " VE", 21: alias.Exception + " CP"}
+	for vector := range uint64(vectors) {
+		if name, ok := strings.CutSuffix(svmReasons[first+vector], " excp"); ok {
+			names[vector] = alias.Exception + " " + name
+		}
+	}
+	return names
+}()
+
+const (
+	// ghcbRequest has the bits that say what an SEV-ES guest asks for through the MSR.
+	ghcbRequest = 0xfff
+	// ghcbOnly marks such a request that has no exit code.
+	ghcbOnly = 1 << 32
+)
+
+// ghcbRequests gives the exit code that means the same as a request.
+var ghcbRequests = map[uint64]uint64{0x4: 0x72, 0x6: 0x80000004, 0x14: 0x80000010, 0x80: 0x8000fffd, 0x100: 0x8000fffe}
+
+var vmgReasons = func() map[uint64]string {
+	names := map[uint64]string{
+		0x8000fffe: "termination", 0x8000ffff: "unsupported", 0x80000018: "run_vmpl",
+		ghcbOnly | 0x2: "sev_info", ghcbOnly | 0x10: "preferred_gpa", ghcbOnly | 0x12: "register_gpa",
+	}
+	maps.Copy(names, svmReasons)
+	for code, name := range names {
+		names[code] = alias.VMGExit + "_" + strings.ReplaceAll(strings.TrimPrefix(name, alias.VMGExit+"_"), " ", "_")
+	}
+	return names
+}()

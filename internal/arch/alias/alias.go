@@ -45,3 +45,23 @@ func Current(name string) string {
 // PowerSleep is the reason under which a POWER guest sleeps. A trace says of each
 // such exit whether it did, but a table does not, so there the whole row is idle.
 const PowerSleep = "RETURN_TO_HOST"
+
+// PerfTimesGuest reports whether, on an architecture, the times in a table of perf kvm
+// stat run from the entry to the exit, and so are the guest's.
+func PerfTimesGuest(arch string) bool { return arch == "arm64" || arch == "riscv64" }
+
+// The reasons that stand for several, which a trace can tell apart. The name of each of those begins with one of these.
+const (
+	Exception = "EXCEPTION_NMI"
+	VMGExit   = "vmgexit"
+)
+
+// Unrefined returns the reason that the exit tracepoint itself gives.
+func Unrefined(name string) string {
+	for _, coarse := range []string{Exception, VMGExit} {
+		if strings.HasPrefix(name, coarse) {
+			return coarse
+		}
+	}
+	return name
+}

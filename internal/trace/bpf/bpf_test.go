@@ -24,7 +24,8 @@ func TestBPF(t *testing.T) {
 
 var (
 	x86 = []string{"kvm_entry vcpu_id", "kvm_exit exit_reason guest_rip isa vcpu_id", "kvm_pio rw port", "kvm_msr write ecx",
-		"kvm_hypercall nr", "kvm_mmio type gpa", "kvm_userspace_exit reason errno"}
+		"kvm_hypercall nr", "kvm_mmio type gpa", "kvm_userspace_exit reason errno",
+		"kvm_nested_vmexit exit_reason", "kvm_vmgexit_enter exit_reason", "kvm_vmgexit_msr_protocol_enter ghcb_gpa"}
 	arm64 = []string{"kvm_entry vcpu_pc", "kvm_exit ret esr_ec vcpu_pc", "kvm_hvc_arm64 r0 imm", "kvm_wfx_arm64 is_wfe"}
 	power = []string{"kvm_guest_enter vcpu_id pc ceded", "kvm_guest_exit vcpu_id trap pc ceded", "kvm_hcall_enter vcpu_id req"}
 )
@@ -61,6 +62,15 @@ var _ = Describe("counting in the kernel", func() {
 		const exitIO = 2
 		Expect(arch.ReturnName(rulesOf(x86).userspace.event(exitIO, uint8(status)).Code)).To(Equal(name))
 	}, Entry(nil, 0, "KVM_EXIT_IO"), Entry(nil, 2, "KVM_EXIT_IO"), Entry(nil, -4, "KVM_EXIT_INTR"), Entry(nil, -133, "error 133"))
+
+	DescribeTable("gives the reason behind an exit its own row", func(code uint32, flags int, want string) {
+		engine := pair.New(pair.Options{})
+		exit := cell{key: key{who: 1, exitCode: code, exitAux: 1, flags: uint8(flags)}, count: 1}
+		(&Counter{rules: rulesOf(x86)}).empty(table{header: &header{filled: 1}, cells: []cell{exit}}, engine)
+		row := engine.Take().Rows[0]
+		Expect(row.Event + " " + row.Reason).To(Equal(want))
+	}, Entry(nil, uint32(0x80000b0e), exception|nested, "nested EXCEPTION_NMI PF"), Entry(nil, uint32(0), exception, "vmexit EXCEPTION_NMI"),
+		Entry(nil, uint32(0x7c), 1<<refinedShift, "vmexit vmgexit_msr"), Entry(nil, uint32(0x14), 2<<refinedShift, "vmexit vmgexit_page_state_change"))
 
 	It("turns Intel's cells into rows, counts an exit with two details once, and leaves the table empty", func() {
 		const vmx, eptMisconfig, who = 1, 49, 70<<32 | 71

@@ -48,6 +48,12 @@ const (
 	detailOnly
 	// unfinished marks a note of an exit whose thread ended.
 	unfinished
+	nested
+	// refined has one more than the number of the Refine rule whose Code is in exitCode, or else is exception.
+	refinedShift = iota
+	refined      = 3 << refinedShift
+	// exception says that exitCode is the word that names Intel's exception.
+	exception = refined
 )
 
 const (

@@ -51,6 +51,12 @@ func (w *writer) hooks() []hook {
 	for number, r := range w.details {
 		hooks = append(hooks, hook{r.format, w.onDetail(number), false})
 	}
+	for number, r := range w.refiners {
+		hooks = append(hooks, hook{r.format, w.onRefine(number), false})
+	}
+	if w.nested != nil {
+		hooks = append(hooks, hook{w.nested.format, w.onNested(), true})
+	}
 	if w.wait != nil {
 		hooks = append(hooks, hook{w.wait.format, w.onWait(), false})
 	}
@@ -118,6 +124,7 @@ func (w *writer) onExit() asm.Instructions {
 	}
 	p.jumpIf(place{rThread, ofThread("carried").offset, asm.Half}, asm.JNE, 0, odd) // It ends with open.
 	p.mark(clean)
+	w.nameException(p)
 	p.set(ofThread("open"), 1)
 	p.add(asm.FnKtimeGetNs.Call())
 	p.store(ofThread("start"), asm.R0)
@@ -138,6 +145,40 @@ func (w *writer) onExit() asm.Instructions {
 	w.addThread(p)
 	w.findThread(p, done)
 	p.jump(known)
+	return p.finish()
+}
+
+// nameException puts the word that names Intel's exception in place of its exit's code, which is 0.
+func (w *writer) nameException(p *program) {
+	r := w.exit
+	intel := r.find(func(set arch.Set) []uint64 { return map[arch.Set][]uint64{arch.VMX: {0}}[set] })
+	if len(intel) == 0 {
+		return
+	}
+	p.unless(ofThread("exitCode"), asm.JNE, 0, func() {
+		p.unless(ofThread("exitAux"), asm.JNE, int32(intel[0].aux), func() {
+			p.copyField(ofThread("exitCode"), r.format, r.Twin.Code)
+			p.copyField(ofThread("exitCode"), r.format, r.Twin.Address)
+			p.change(ofThread("flags"), asm.Or, exception)
+		})
+	})
+}
+
+// onRefine puts the reason behind an exit in place of its code.
+func (w *writer) onRefine(number int) asm.Instructions {
+	p, r := w.within(), w.refiners[number]
+	p.jumpIf(ofThread("open"), asm.JEq, 0, done)
+	p.jumpIf(ofThread("flags"), asm.JSet, refined, done)
+	p.copyField(ofThread("exitCode"), r.format, r.Code)
+	p.change(ofThread("exitCode"), asm.And, r.Mask)
+	p.change(ofThread("flags"), asm.Or, int32(number+1)<<refinedShift)
+	return p.finish()
+}
+
+func (w *writer) onNested() asm.Instructions {
+	p := w.within()
+	p.jumpIf(ofThread("open"), asm.JEq, 0, done)
+	p.change(ofThread("flags"), asm.Or, nested)
 	return p.finish()
 }
 
@@ -217,7 +258,8 @@ func (w *writer) onEntry() asm.Instructions {
 		p.copy(ofThread("detail"), ofThread("second"))
 		p.copy(ofThread("rule"), ofThread("secondRule"))
 		p.copy(ofThread("detailAux"), ofThread("secondAux"))
-		p.set(ofThread("flags"), detailOnly)
+		p.change(ofThread("flags"), asm.And, nested|refined)
+		p.change(ofThread("flags"), asm.Or, detailOnly)
 		w.count(p, lost)
 	})
 	p.mark(closed)
@@ -247,7 +289,7 @@ func (w *writer) onEnd() asm.Instructions {
 	noted := p.label()
 	p.jumpIf(ofThread("open"), asm.JEq, 0, noted)
 	w.findTable(p, noted)
-	p.set(ofThread("flags"), unfinished)
+	p.change(ofThread("flags"), asm.Or, unfinished)
 	p.add(asm.Mov.Imm(rTook, 0))
 	w.note(p)
 	p.mark(noted)

@@ -71,9 +71,9 @@ func (r *rule) idleWith(aux uint8) bool { return r.event(0, aux).Flags&arch.Idle
 
 // rules are the tracepoints of one architecture, by their part in an exit.
 type rules struct {
-	machine                      *arch.Arch
-	exit, entry, wait, userspace *rule
-	details                      []*rule
+	machine                              *arch.Arch
+	exit, entry, wait, nested, userspace *rule
+	details, refiners                    []*rule
 }
 
 func findRules(formats []tracefmt.Format) (*rules, error) {
@@ -95,8 +95,13 @@ func findRules(formats []tracefmt.Format) (*rules, error) {
 			all.userspace = r
 		case arch.Detail:
 			all.details = append(all.details, r)
+		case arch.Nested:
+			all.nested = r
 		case arch.Refine:
-			return nil, fmt.Errorf("it cannot follow %s; it works on x86, arm64 and POWER", r.ID())
+			if r.Mask == 0 {
+				return nil, fmt.Errorf("it cannot follow %s; it works on x86, arm64 and POWER", r.ID())
+			}
+			all.refiners = append(all.refiners, r)
 		}
 	}
 	if all.exit == nil || all.entry == nil {
@@ -108,11 +113,21 @@ func findRules(formats []tracefmt.Format) (*rules, error) {
 // batch turns a cell back into events, which it appends to the given ones.
 func (all *rules) batch(c *cell, events []arch.Event) pair.Batch {
 	exit := all.exit.event(uint64(c.exitCode), c.exitAux)
+	if c.flags&refined == exception {
+		exit.Code = 0
+		exit.NameException(uint64(c.exitCode))
+	} else if number := c.flags & refined >> refinedShift; number > 0 {
+		behind := all.refiners[number-1].event(uint64(c.exitCode), 0)
+		exit.Set, exit.Code = behind.Set, behind.Code
+	}
 	exit.Process, exit.Thread, exit.Address = int32(c.who>>32), int32(c.who), c.address
 	if all.exit.format.Fields[all.exit.VCPU].Size > 0 {
 		exit.VCPU = int32(c.vcpu)
 	}
 	events = append(events, exit)
+	if c.flags&nested != 0 {
+		events = append(events, arch.Event{Kind: arch.Nested})
+	}
 	if c.waited != 0 {
 		events = append(events, all.wait.event(0, c.waited-1))
 	}

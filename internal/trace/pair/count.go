@@ -16,7 +16,12 @@ func (e *Engine) count(v *vcpu, event *arch.Event) {
 		if e.options.Outliers {
 			e.sites.add(v.lastCounted, event.Address, exitSlot)
 		}
-	case event.Kind == arch.Refine && v.lastCounted != nil && event.Thread != 0:
+	case v.lastCounted != nil && (event.Kind == arch.Nested || event.Kind == arch.Refine && (event.Thread != 0 || event.Set.Arch() == "amd64")):
+		c.nested = v.lastCounted.code.nested
+		if event.Kind == arch.Nested {
+			c = v.lastCounted.code
+			c.nested = true
+		}
 		v.lastCounted.untimed--
 		v.lastCounted = e.row(v, c)
 		v.lastCounted.untimed++

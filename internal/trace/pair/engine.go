@@ -97,6 +97,9 @@ func New(options Options) *Engine {
 // Exits returns the number of exits seen since the last Take, counted or not.
 func (e *Engine) Exits() uint64 { return e.exits }
 
+// LikePerf reports whether the engine gives perf's rows.
+func (e *Engine) LikePerf() bool { return e.options.Perf }
+
 // Add takes the next event. The engine does not keep the pointer.
 func (e *Engine) Add(event *arch.Event) { e.addUntil([]arch.Event{*event}, math.MaxUint64) }
 
@@ -141,6 +144,9 @@ func (e *Engine) admit(event *arch.Event) *vcpu {
 	if !v.owns(event) {
 		v = e.find(event)
 	}
+	if e.options.Perf && (event.Kind == arch.Nested || event.Kind == arch.Refine && event.Set.Arch() == "amd64") {
+		return nil // perf has no rows for these.
+	}
 	if event.Flags&arch.Untimed != 0 {
 		e.count(v, event)
 		return nil
@@ -183,7 +189,7 @@ func (e *Engine) exit(v *vcpu, event *arch.Event) {
 		v.clearContext()
 	}
 	v.state, v.start, v.eventful, v.address = outside, event.Time, false, event.Address
-	v.reason = code{event.Code, event.Set, unsure}
+	v.reason = code{value: event.Code, set: event.Set}
 	if event.Flags&arch.Idle != 0 {
 		v.reason.wait = idle
 	}
@@ -208,6 +214,8 @@ func (e *Engine) within(v *vcpu, event *arch.Event) {
 		}
 	case arch.Refine:
 		v.reason.value, v.reason.set = event.Code, event.Set
+	case arch.Nested:
+		v.reason.nested = true
 	case arch.Fault:
 		v.page = cmp.Or(v.page, pageOf(event.Code))
 	case arch.Detail:

@@ -33,6 +33,8 @@ type code struct {
 	value uint64
 	set   arch.Set
 	wait  wait
+	// nested marks a nested guest's exit.
+	nested bool
 }
 
 // An exit has one slot for each kind of detail.
@@ -144,7 +146,7 @@ func (e *Engine) newRow(v *vcpu, c code) *row {
 	}
 	waits := c.wait == idle || c.wait == otherIdle || c.wait == unsure && arch.IsIdle(name)
 	if full {
-		c, name = code{set: c.set, wait: otherBusy}, other
+		c, name = code{set: c.set, wait: otherBusy, nested: c.nested}, other
 		if waits {
 			c.wait = otherIdle
 		}
@@ -159,6 +161,9 @@ func (e *Engine) newRow(v *vcpu, c code) *row {
 	*rows++
 	r := &row{code: c, owner: v, number: uint64(*rows)}
 	r.Key, r.Idle = result.Key{Event: c.set.Event(), Reason: name}, waits
+	if c.nested {
+		r.Event = result.Nested
+	}
 	if v.rows == nil {
 		v.rows = map[code]*row{}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/arch/alias"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/result"
@@ -67,7 +68,7 @@ func commonest(want catalog.Exits, rows []result.Row) (most result.Key, count ui
 	for _, reason := range want.Reasons {
 		key, exits := result.Key{Event: want.Event, Reason: reason}, uint64(0)
 		for _, row := range rows {
-			if row.Key == key {
+			if row.Key == key || row.IsExit() && key == (result.Key{Event: result.VMExit, Reason: alias.Unrefined(row.Reason)}) {
 				exits += row.Time.Count
 			}
 		}

@@ -38,6 +38,7 @@ var _ = Describe("the manual", func() {
 			GinkgoT().Chdir(GinkgoT().TempDir())
 			GinkgoT().Setenv("KVMBENCH_BASELINES", "")
 			Expect(os.WriteFile("formats.txt", formats, 0o644)).To(Succeed())
+			Expect(os.WriteFile("mail.txt", []byte("Before:\nexits 10\nAfter:\nexits 20\n"), 0o644)).To(Succeed())
 
 			nights := 0
 			for _, block := range shellBlock.FindAllStringSubmatch(strings.ReplaceAll(string(text), "\\\n", " "), -1) {

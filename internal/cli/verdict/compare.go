@@ -19,9 +19,10 @@ func compareCommand() *cobra.Command {
 	var flags judging
 	var inputs sideFlags
 	cmd := &cobra.Command{
-		Use:   "compare BASE NEW",
+		Use:   "compare {BASE NEW | FILE}",
 		Short: "Judge one result against another",
 		Long: `Judge NEW against BASE. Each is a result, or anything else that "kvmbench report" reads.
+One FILE is a paste that holds both, under labels such as "Before:" and "After:".
 
 A verdict on traces needs several boots a side. Give a folder with a file for each boot, or
 the files of both sides with "--" between them. Where there is no verdict, as for two pasted

@@ -35,7 +35,7 @@ type viewFlags struct {
 func (f *viewFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	choice(cmd, &f.Event, "event", "", "", "show one `KIND` of row", report.Events)
+	choice(cmd, &f.Event, "event", "", "", "show one `KIND` of row", report.Kinds)
 	flags.IntSliceVarP(&f.VMs, "pid", "p", nil, "only the VMs with these process `IDS`")
 	flags.StringArrayVar(&f.names, "vm", nil, "only the VM with this `NAME`, as in QEMU's -name; repeat the flag for more")
 	cmd.MarkFlagsMutuallyExclusive("pid", "vm")

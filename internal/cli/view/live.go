@@ -26,6 +26,7 @@ type liveFlags struct {
 	display, pages, method, listen string
 	count                          uint
 	all                            bool
+	statistics                     *capture.Statistics
 }
 
 func liveCommand() *cobra.Command {
@@ -33,7 +34,8 @@ func liveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "live",
 		Short: "Watch the exits of running VMs, as top does",
-		Long: `Watch the exits of running VMs. Each screen shows one interval; press ? for the keys.
+		Long: `Watch the exits and KVM's statistics of running VMs. Each screen shows one interval;
+press ? for the keys.
 Off a terminal, or with --stdio, --perf or -n, live prints a plain table for each interval.
 With --listen it serves Prometheus metrics, and prints no tables.`,
 		Example: `  kvmbench live
@@ -90,6 +92,10 @@ func (f *liveFlags) run(cmd *cobra.Command, _ []string) error {
 	screen := isTerminal(cmd.OutOrStdout()) && !f.stdio && !f.perf && f.count == 0
 	options.Outliers, f.Narrowed = screen, true
 
+	f.statistics, err = capture.OpenStatistics(&options)
+	if err != nil && f.Event == result.Counter {
+		return err
+	}
 	session, err := capture.Start(options)
 	if err != nil {
 		return err
@@ -98,10 +104,10 @@ func (f *liveFlags) run(cmd *cobra.Command, _ []string) error {
 		return f.print(cmd, session, interval, format, &log)
 	}
 	view := tui.Screen{
-		Title: "kvmbench live", Result: liveResult(result.Boot{}), Options: f.Options, Interval: interval,
+		Title: "kvmbench live", Result: f.result(result.Boot{}), Options: f.Options, Interval: interval,
 		Next: func() (*result.Result, error) {
 			boot, err := session.Take()
-			return liveResult(boot), err
+			return f.result(boot), err
 		},
 	}
 	if engine.Long > 0 {
@@ -112,7 +118,11 @@ func (f *liveFlags) run(cmd *cobra.Command, _ []string) error {
 	return cmp.Or(err, stopped)
 }
 
-func liveResult(boot result.Boot) *result.Result {
+// result adds KVM's statistics to an interval.
+func (f *liveFlags) result(boot result.Boot) *result.Result {
+	if boot.Window > 0 {
+		boot.Rows = append(boot.Rows, f.statistics.Take()...)
+	}
 	return &result.Result{
 		Origin:    result.Origin{Clock: result.ClockWall},
 		Workloads: []result.Workload{{Name: "live", Boots: []result.Boot{boot}}},
@@ -164,7 +174,7 @@ func (f *liveFlags) printInterval(cmd *cobra.Command, boot result.Boot, long []s
 	if _, err := fmt.Fprintln(out, strings.Join(append(long, time.Now().Format("15:04:05.000000")), "\n")); err != nil {
 		return err
 	}
-	shown, err := report.New(liveResult(boot), f.Options)
+	shown, err := report.New(f.result(boot), f.Options)
 	if err != nil {
 		return err
 	}

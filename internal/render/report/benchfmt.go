@@ -61,12 +61,14 @@ func (r *Report) benchmarks(s *Section, boot *result.Boot) []benchfmt.Result {
 	one := Section{Workload: result.Workload{Boots: []result.Boot{*boot}}}
 	one.Lines = one.lines(result.Merge(boot.Rows), r.Options.Key)
 	name := "KVM/workload=" + benchName(s.Name)
-	if r.Options.Event == "" {
+	if r.Options.Event == "" && (r.Origin.Capture != "table" || one.Totals().Exits > 0) {
 		all := exits(one.Totals().Exits)
 		all.Value = known(all.Value, all.Value > 0 || len(one.Lines) == 0)
 		add(name, boot.Ops, measured(boot.RoundTrip, unit+"/op"), all,
 			measured(float64(boot.HostCPU), "host-cpu-"+unit), measured(float64(boot.Start), "vm-start-"+unit))
-		for _, f := range boot.Figures {
+	}
+	for _, f := range boot.Figures {
+		if r.Options.shows("guest") {
 			add(name+"/guest="+benchName(f.Name), boot.Ops, benchfmt.Value{Value: f.Value, Unit: benchUnit(f, unit)})
 		}
 	}
@@ -75,6 +77,12 @@ func (r *Report) benchmarks(s *Section, boot *result.Boot) []benchfmt.Result {
 			continue
 		}
 		values := []benchfmt.Value{exits(l.Time.Count)}
+		if l.Row.Rate != nil {
+			values[0] = benchfmt.Value{Value: *l.Row.Rate, Unit: "exits/second"}
+		}
+		if l.Event == result.Counter {
+			values[0].Unit = strings.Replace(values[0].Unit, "exits", "count", 1)
+		}
 		if !l.Idle {
 			values = append(values, measured(l.P50, "p50-"+unit), measured(l.P99, "p99-"+unit), measured(l.Mean, "mean-"+unit))
 		}

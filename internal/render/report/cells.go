@@ -47,7 +47,7 @@ func (r *Report) summary() *doc.Table {
 			row = append(row, s.time(quantile(0.5, figure.values(&s), nil)))
 		}
 		exits := count(totals.Exits)
-		if len(s.Lines) == 0 && boots > 0 {
+		if len(s.Lines) == 0 && boots > 0 && r.Origin.Capture != "table" {
 			exits = "0"
 		}
 		t.Add(append(row, s.time(known(float64(s.Window), s.Window > 0 && s.Ops == 0)),
@@ -147,7 +147,7 @@ func (r *Report) stuckNotes(w *result.Workload) (notes []string) {
 	for _, boot := range w.Boots {
 		for _, row := range boot.Rows {
 			place := Place{row.VM, row.VCPU}
-			if _, selected := r.Options.group(place); selected && row.Event == result.VMExit && !row.Idle && row.OpenTime > stall && len(notes) < most {
+			if _, selected := r.Options.group(place); selected && row.IsExit() && !row.Idle && row.OpenTime > stall && len(notes) < most {
 				notes = append(notes, fmt.Sprintf("%s: %s had not come back from its last exit, %s, after %s. That time is in no row above.",
 					w.Name, place, row.Reason, spell.Time(float64(row.OpenTime), r.Origin.Clock == result.ClockInstructions)))
 			}

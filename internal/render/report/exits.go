@@ -14,7 +14,7 @@ import (
 
 // Only returns the section with the addresses and single exits that have a row of one kind.
 func (s Section) Only(event string) Section {
-	if event == "" || event == result.VMExit {
+	if event == "" || (result.Key{Event: event}).IsExit() {
 		return s
 	}
 	otherSite := func(site result.Site) bool { return site.Event != event }

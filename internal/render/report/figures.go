@@ -52,6 +52,9 @@ func (r *Report) ownTable() *doc.Table {
 			t.Add(s.Name, f.name, spell.Value(quantile(0.5, f.values, nil), f.unit), spell.Value(f.values[0], f.unit), spell.Value(slices.Max(f.values), f.unit))
 		}
 	}
+	if !r.Options.shows("guest") {
+		t.Rows = t.Rows[:1]
+	}
 	return t
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
-	"github.com/kvmbench/kvmbench/result"
 )
 
 func (r *Report) writeHTML(w io.Writer) error {
@@ -42,7 +41,7 @@ func (s *Section) kindSection(lines []Line, shown int) doc.Section {
 		name := strings.TrimSpace(line.Reason + " " + line.Label)
 		t.Add(append([]string{name}, s.Cells(&line)...)...)
 		// A detail row that is all of its exits would be drawn twice.
-		repeated := line.Event != result.VMExit && line.Time.Count == exits
+		repeated := !line.IsExit() && line.Time.Count == exits
 		if i < shown && line.Time.Count >= leastSamples && line.Lacks == "" && len(charts.Figures) < mostCharts && !repeated {
 			charts.Add(line.Title(), chart.Histogram(s.briefTime, chart.Curve{Name: name, Time: &line.Time}))
 		}

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
@@ -72,7 +73,11 @@ func (r *Report) writeJSON(w io.Writer) error {
 	out := jsonReport{"kvmbench-report", 1, r.Origin, r.Warnings(), []jsonWorkload{}}
 	for _, s := range r.Sections {
 		rows := []jsonRow{}
-		for _, l := range append(s.bootLines(), s.Lines...) {
+		var costly []Line
+		if r.Options.Event == result.Costly {
+			costly = s.costlyLines()
+		}
+		for _, l := range slices.Concat(s.bootLines(), s.Lines, costly) {
 			if r.Options.shows(l.Event) {
 				rows = append(rows, jsonRow{
 					l.Key, l.Label, l.Idle, l.Time.Count, figure(l.Total), figure(l.Min), figure(l.Max), figure(l.Mean),

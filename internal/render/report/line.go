@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -37,9 +38,9 @@ func blankLine(row result.Row) Line {
 func (s *Section) lines(rows []result.Row, key string) []Line {
 	samples, busy := map[string]float64{}, map[string]float64{}
 	for _, row := range rows {
-		samples[row.Event] += float64(row.Time.Count)
+		samples[family(row.Key)] += float64(row.Time.Count)
 		if !row.Idle {
-			busy[row.Event] += known(float64(row.Time.Sum), row.Lacks != "time")
+			busy[family(row.Key)] += known(float64(row.Time.Sum), row.Lacks != "time")
 		}
 	}
 	nan := math.NaN()
@@ -54,7 +55,7 @@ func (s *Section) lines(rows []result.Row, key string) []Line {
 		count := float64(row.Time.Count)
 		values, counts := row.Time.Buckets()
 		l := blankLine(row)
-		l.Share = 100 * count / samples[row.Event]
+		l.Share = known(100*count/samples[family(row.Key)], row.Event != result.Counter) // Counters overlap.
 		l.Total, l.Mean, l.Min, l.Max = float64(row.Time.Sum), row.Time.Mean(), float64(row.Time.Min), float64(row.Time.Max)
 		l.P50, l.P90, l.P99 = quantile(0.5, values, counts), quantile(0.9, values, counts), quantile(0.99, values, counts)
 		switch row.Lacks {
@@ -65,17 +66,21 @@ func (s *Section) lines(rows []result.Row, key string) []Line {
 			l.Min, l.Max = nan, nan
 			fallthrough
 		case "quantiles":
-			l.P50, l.P90, l.P99 = nan, nan, nan
+			if !row.Bucketed {
+				l.P50, l.P90, l.P99 = nan, nan, nan
+			}
+		}
+		if row.Bucketed {
+			l.Total, l.Mean, l.Min, l.Max = nan, nan, nan, nan
 		}
 		if !row.Idle {
-			l.TimeShare = 100 * l.Total / busy[row.Event]
+			l.TimeShare = 100 * l.Total / busy[family(row.Key)]
 		}
-		if s.Window > 0 {
-			l.Rate = count * 1e9 / float64(s.Window)
-		}
+		l.Rate = s.rate(&row)
 		if row.Lacks != "time" {
 			s.divide(&l)
 		}
+		l.Guest = known(float64(row.GuestTime), s.timesGuest && row.IsExit() && (row.Lacks != "time" || row.GuestTime > 0))
 		lines[i] = l
 	}
 	order, _ := findKey(key)
@@ -88,6 +93,29 @@ func (s *Section) lines(rows []result.Row, key string) []Line {
 	return lines
 }
 
+// family names the rows that a row's shares are of. A nested guest's exits are among all exits.
+func family(key result.Key) string {
+	if key.IsExit() {
+		return result.VMExit
+	}
+	return key.Event
+}
+
+// rate returns a merged row's samples a second, or NaN.
+func (s *Section) rate(row *result.Row) float64 {
+	switch {
+	case row.Event == result.Counter && arch.IsLevel(row.Reason):
+		return math.NaN()
+	case row.Rate != nil: // It is the sum of the rates in the boots that have the row.
+		boots := slices.DeleteFunc(slices.Clone(s.Workload.Boots), func(b result.Boot) bool {
+			return !slices.ContainsFunc(b.Rows, func(other result.Row) bool { return other.Key == row.Key })
+		})
+		return *row.Rate / float64(len(boots))
+	}
+	timed := !slices.ContainsFunc(s.Workload.Boots, func(b result.Boot) bool { return b.Window == 0 && len(b.Rows) > 0 && b.Rows[0].Lacks != "" })
+	return known(float64(row.Time.Count)*1e9/float64(s.Window), s.Window > 0 && timed)
+}
+
 // divide fills in the parts of a line's time, as far as the section knows them.
 func (s *Section) divide(l *Line) {
 	row := &l.Row
@@ -97,7 +125,7 @@ func (s *Section) divide(l *Line) {
 		l.Preempted, l.Blocked = float64(row.Preempted), float64(row.Blocked)
 		l.Kernel -= l.Preempted + l.Blocked
 	}
-	l.Slept, l.Guest = known(float64(row.Slept), row.Slept > 0), known(float64(row.GuestTime), s.timesGuest && row.Event == result.VMExit)
+	l.Slept = known(float64(row.Slept), row.Slept > 0)
 }
 
 // whole returns the lines with one for each reason, even where only some of a

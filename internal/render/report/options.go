@@ -9,7 +9,10 @@ import (
 )
 
 // Events lists the kinds of row in the order that they are shown.
-var Events = []string{result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR}
+var Events = []string{result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR, result.Nested, result.Counter}
+
+// Kinds are the Events, and then those of the figures that a boot has once.
+var Kinds = append(slices.Clip(Events), "guest", "host", result.Costly)
 
 const (
 	byVM   = "vm"
@@ -19,7 +22,7 @@ const (
 // Options chooses what a report shows. The zero value shows every kind of row
 // of every workload, VM and vCPU, by falling count.
 type Options struct {
-	// Event is one of Events.
+	// Event is one of Kinds.
 	Event     string
 	Workloads []string
 	// VMs are process ids, and VCPUs are numbers within any VM.
@@ -48,8 +51,8 @@ func (o Options) Check() error {
 	_, knownKey := findKey(o.Key)
 	negative := func(n int) bool { return n < 0 }
 	switch {
-	case o.Event != "" && !slices.Contains(Events, o.Event):
-		return fmt.Errorf("unknown --event %q; use one of %s", o.Event, strings.Join(Events, ", "))
+	case o.Event != "" && !slices.Contains(Kinds, o.Event):
+		return fmt.Errorf("unknown --event %q; use one of %s", o.Event, strings.Join(Kinds, ", "))
 	case !knownKey:
 		return fmt.Errorf("unknown sort key %q; use one of %s", o.Key, strings.Join(Keys(), ", "))
 	case o.GroupBy != "" && o.GroupBy != byVM && o.GroupBy != byVCPU:
@@ -79,9 +82,13 @@ func (o Options) shows(event string) bool { return o.Event == "" || o.Event == e
 // kinds returns a section's lines of each kind that it has and that is asked for.
 func (r *Report) kinds(s *Section) (kinds [][]Line) {
 	for _, event := range Events {
-		if lines := s.Kind(event); len(lines) > 0 && r.Options.shows(event) {
+		lines := slices.DeleteFunc(s.Kind(event), func(l Line) bool { return l.Time.Count == 0 })
+		if len(lines) > 0 && r.Options.shows(event) {
 			kinds = append(kinds, lines)
 		}
+	}
+	if lines := s.costlyLines(); len(lines) > 0 && r.Options.Event == result.Costly {
+		kinds = append(kinds, lines)
 	}
 	return kinds
 }
@@ -95,7 +102,7 @@ func (r *Report) limit(event string, n int) int {
 	switch o := &r.Options; {
 	case o.Top > 0:
 		return min(n, o.Top)
-	case o.Event == "" && event != result.VMExit && n > glance+1:
+	case o.Event == "" && event != result.VMExit && n > glance+1 && (event != result.Counter || r.Origin.Capture != "table"):
 		return glance
 	}
 	return n

@@ -17,6 +17,7 @@ import (
 
 var perfHeadings = map[string]string{
 	result.VMExit: "VM-EXIT",
+	result.Nested: "NESTED-EXIT",
 	result.HCall:  "HCALL-EVENT",
 	result.MMIO:   "MMIO Access",
 	result.IOPort: "IO Port Access",

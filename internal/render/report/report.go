@@ -98,7 +98,7 @@ func (o Options) sections(w result.Workload) []Section {
 	}
 	for i, from := range w.Boots {
 		for _, row := range from.Rows {
-			if place, ok := o.group(Place{row.VM, row.VCPU}); ok && row.Time.Count > 0 {
+			if place, ok := o.group(Place{row.VM, row.VCPU}); ok && (row.Time.Count > 0 || row.Event == result.Counter) {
 				boot := &boots(place)[i]
 				boot.Rows = append(boot.Rows, row)
 			}
@@ -183,10 +183,10 @@ type Totals struct {
 	Guest, Idle float64
 }
 
-// Totals adds up the vmexit rows, since the other kinds repeat them.
+// Totals adds up the rows of exits, since the other kinds repeat them.
 func (s *Section) Totals() Totals {
 	var totals Totals
-	for _, line := range s.Kind(result.VMExit) {
+	for _, line := range append(s.Kind(result.VMExit), s.Kind(result.Nested)...) {
 		totals.Exits += line.Time.Count
 		totals.Guest += line.Guest
 		if line.Idle {

@@ -51,7 +51,7 @@ func (r *Report) gather(say func(*Section) []string) []string {
 func (r *Report) unmet() []string {
 	var lines []Line
 	for _, s := range r.Sections {
-		lines = append(lines, s.Lines...)
+		lines = slices.Concat(lines, s.Lines, s.bootLines(), s.costlyLines())
 	}
 	var texts []string
 	if event := r.Options.Event; event != "" && len(lines) > 0 && !slices.ContainsFunc(lines, func(l Line) bool { return l.Event == event }) {

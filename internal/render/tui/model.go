@@ -51,7 +51,7 @@ func newModel(screen Screen) *model {
 	if len(m.Options.Workloads) > 0 {
 		m.workload = max(0, slices.IndexFunc(m.Result.Workloads, func(w result.Workload) bool { return w.Name == m.Options.Workloads[0] }))
 	}
-	if m.Options.Event == "" {
+	if !slices.Contains(report.Events, m.Options.Event) {
 		m.Options.Event = result.VMExit
 	}
 	m.refresh()

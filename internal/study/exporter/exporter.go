@@ -37,12 +37,21 @@ func Serve(ctx context.Context, listener net.Listener, options capture.Options, 
 	for _, refusal := range session.Refusals() {
 		note("warning: " + refusal.Error())
 	}
+	statistics, unread := capture.OpenStatistics(&options)
+	if unread != nil {
+		note("warning: " + unread.Error())
+	}
+	take := func() (result.Boot, error) {
+		boot, err := session.Take()
+		boot.Rows = append(boot.Rows, statistics.Take()...)
+		return boot, err
+	}
 	if session.Method() == capture.BPF {
 		if err := keepOnlyBPF(); err != nil {
 			note("warning: " + err.Error())
 		}
 	}
-	e := &exporter{take: session.Take, running: capture.Exists, note: note, totals: newTotals()}
+	e := &exporter{take: take, running: capture.Exists, note: note, totals: newTotals()}
 	server := &http.Server{Handler: e.handler(session.Origin()), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
 	broken := make(chan error, 1)
 	go func() { broken <- server.Serve(listener) }()

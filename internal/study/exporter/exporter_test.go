@@ -61,6 +61,15 @@ var _ = Describe("the exporter", func() {
 		return metrictest.Read(response.Body.String())
 	}
 
+	It("adds up KVM's counts, keeps its levels, and tells a nested guest's exits apart", func() {
+		rows := []result.Row{row(7, result.Nested, "cpuid", 1), row(7, result.Counter, "tlb_flush", 0, 0), row(7, result.Counter, "pages_2m", 0)}
+		scrape(map[int]string{7: "web"}, rows...)
+		Expect(scrape(nil, rows...)).To(And(
+			HaveKeyWithValue(`kvmbench_exits_total{idle="false",reason="nested cpuid",vm="web"}`, 2.0),
+			HaveKeyWithValue(`kvmbench_statistic_total{name="tlb_flush",vm="web"}`, 4.0),
+			HaveKeyWithValue(`kvmbench_statistic_level{name="pages_2m",vm="web"}`, 1.0)))
+	})
+
 	It("adds up vCPUs and intervals, and keeps idle exits and details out of the histogram", func() {
 		io, halt := row(7, result.VMExit, "io", 1000, 3000, 2e6), row(7, result.VMExit, "hlt", 1e9)
 		io.VMMExits, io.VMMTime, io.Stalls, halt.Idle = 2, 1500, 1, true

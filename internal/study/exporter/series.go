@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/kvmbench/kvmbench/internal/arch"
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -23,6 +25,8 @@ func (t *totals) series() []prometheus.Metric {
 		stalls   = describe("stalls_total", "Exits that were not idle and took over a millisecond.", "vm", "reason")
 		calls    = describe("hypercalls_total", "Hypercalls, each of which is also counted as an exit.", "vm", "call", "idle")
 		callTime = describe("hypercall_seconds_total", "Time of the exits that carried hypercalls.", "vm", "call", "idle")
+		counts   = describe("statistic_total", "One of KVM's own counts, or sums of nanoseconds, since the exporter started.", "vm", "name")
+		levels   = describe("statistic_level", "One of KVM's own present values or peaks.", "vm", "name")
 		losses   = describe("losses_total", "Events that are in no other metric.", "kind")
 		vms      = describe("vms", "Running VMM processes that have had an exit.")
 	)
@@ -40,6 +44,13 @@ func (t *totals) series() []prometheus.Metric {
 	counter(losses, float64(t.losses.OutOfOrder), "out_of_order")
 	counter(losses, float64(t.losses.Unfinished), "unfinished")
 	for name, v := range t.vms {
+		for statistic, value := range v.counters {
+			if arch.IsLevel(statistic) {
+				all = append(all, prometheus.MustNewConstMetric(levels, prometheus.GaugeValue, float64(value), name, statistic))
+			} else {
+				counter(counts, float64(value), name, statistic)
+			}
+		}
 		for k, s := range v.calls {
 			counter(calls, float64(s.count), name, k.name, strconv.FormatBool(k.idle))
 			counter(callTime, seconds(s.time), name, k.name, strconv.FormatBool(k.idle))

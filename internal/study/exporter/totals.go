@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -56,6 +57,9 @@ type table map[kind]*sums
 
 func (t table) add(row *result.Row, limit int) {
 	k := kind{row.Reason, row.Idle}
+	if row.Event == result.Nested {
+		k.name = result.Nested + " " + k.name
+	}
 	if t[k] == nil && len(t) >= limit {
 		k.name = other
 	}
@@ -68,6 +72,8 @@ func (t table) add(row *result.Row, limit int) {
 // vm is the totals of the processes that share a name.
 type vm struct {
 	exits, calls table
+	// counters are KVM's statistics, by name.
+	counters map[string]uint64
 	// ended is when it was found to have no process left, or else zero.
 	ended time.Time
 }
@@ -85,9 +91,16 @@ func newTotals() *totals { return &totals{vms: map[string]*vm{}, names: map[int]
 // add takes an interval, which has the last exits of the processes that had ended before it did.
 func (t *totals) add(boot result.Boot, ended []int, now time.Time) {
 	t.losses.Add(boot.Losses)
+	for _, v := range t.vms {
+		maps.DeleteFunc(v.counters, func(name string, _ uint64) bool { return arch.IsLevel(name) })
+	}
 	for i := range boot.Rows {
 		switch row := &boot.Rows[i]; row.Event {
-		case result.VMExit:
+		case result.Counter:
+			if v := t.vms[t.names[row.VM]]; v != nil {
+				v.counters[row.Reason] += row.Time.Count
+			}
+		case result.VMExit, result.Nested:
 			t.find(row.VM, boot.Names[row.VM]).exits.add(row, maxReasons)
 		case result.HCall:
 			t.find(row.VM, boot.Names[row.VM]).calls.add(row, maxCalls)
@@ -117,7 +130,7 @@ func (t *totals) find(process int, name string) *vm {
 		name = other
 	}
 	if t.vms[name] == nil {
-		t.vms[name] = &vm{exits: table{}, calls: table{}}
+		t.vms[name] = &vm{exits: table{}, calls: table{}, counters: map[string]uint64{}}
 	}
 	t.names[process] = name
 	return t.vms[name]

@@ -49,7 +49,7 @@ type Options struct {
 
 // Trace is what a file held.
 type Trace struct {
-	// Result has one workload of one boot, unless Stored is true.
+	// Result has one workload, unless Stored is true. That has one boot, or one for each run of a benchmark.
 	*result.Result
 	// Stored says that the file was a result already.
 	Stored bool
@@ -61,7 +61,7 @@ func ReadFile(ctx context.Context, path string, options Options) (Trace, error) 
 	var pathErr *os.PathError
 	switch {
 	case err == nil:
-		options.Window.fill(trace.Result)
+		options.Window.Fill(trace.Result)
 		return trace, nil
 	case errors.As(err, &pathErr) && pathErr.Path == path:
 		return trace, err
@@ -115,7 +115,7 @@ func conclude(in *source.Input, options *pair.Options) (Trace, error) {
 	exits := in.Engine.Exits()
 	boot := in.Engine.Finish()
 	boot.Rows = append(boot.Rows, in.Rows...)
-	if !slices.ContainsFunc(boot.Rows, func(row result.Row) bool { return row.Time.Count > 0 || row.Open == 0 }) {
+	if in.Runs == nil && !slices.ContainsFunc(boot.Rows, func(row result.Row) bool { return row.Time.Count > 0 || row.Open == 0 }) {
 		return Trace{}, refusal(in, options, exits, &boot)
 	}
 	boot.Partial, boot.Window = in.Partial, cmp.Or(in.Window, boot.Window)
@@ -130,5 +130,9 @@ func conclude(in *source.Input, options *pair.Options) (Trace, error) {
 	if in.Engine.Arch != nil {
 		origin.Arch = in.Engine.Arch.Name
 	}
-	return Trace{Result: &result.Result{Origin: origin, Workloads: []result.Workload{{Name: Workload, Boots: []result.Boot{boot}}}}}, nil
+	boots := slices.Repeat([]result.Boot{boot}, max(1, len(in.Runs)))
+	for i, figures := range in.Runs {
+		boots[i].Figures = figures
+	}
+	return Trace{Result: &result.Result{Origin: origin, Workloads: []result.Workload{{Name: Workload, Boots: boots}}}}, nil
 }

@@ -66,7 +66,7 @@ func (i Import) read(ctx context.Context, path string) (*result.Result, error) {
 	case !trace.Stored:
 	case len(trace.Workloads) != 1 || trace.Workloads[0].Hash != "":
 		return nil, fmt.Errorf(`%s is the result of a run, not a recording; "kvmbench compare" takes it as it is`, path)
-	case !slices.ContainsFunc(trace.Workloads[0].Rows(), func(row result.Row) bool { return row.Event == result.VMExit && row.Time.Count > 0 }):
+	case !slices.ContainsFunc(trace.Workloads[0].Boots, func(b result.Boot) bool { return len(b.Rows)+len(b.Figures) > 0 }):
 		return nil, fmt.Errorf("%s holds no KVM exits; record again while a guest runs", path)
 	}
 	return trace.Result, nil

@@ -34,8 +34,8 @@ func (w *Window) String() string {
 // Type names the flag's kind of value.
 func (*Window) Type() string { return "duration" }
 
-// fill gives the window to each boot that has none.
-func (w Window) fill(r *result.Result) {
+// Fill gives the window to each boot that has none, in place of the rates that its rows state.
+func (w Window) Fill(r *result.Result) {
 	if w == 0 {
 		return
 	}
@@ -43,6 +43,9 @@ func (w Window) fill(r *result.Result) {
 		for i := range workload.Boots {
 			if boot := &workload.Boots[i]; boot.Window == 0 {
 				boot.Window = uint64(w)
+				for j := range boot.Rows {
+					boot.Rows[j].Rate = nil
+				}
 			} else {
 				boot.Warnings = append(boot.Warnings, "--window was not used, since the input says how long it took")
 			}

@@ -16,7 +16,7 @@ func Open() (*FS, error) {
 	if mounted(usual) {
 		return readable(usual)
 	}
-	fd, err := mountDetached()
+	fd, err := mountDetached("tracefs")
 	switch {
 	case err == nil:
 		return &FS{Dir: "/proc/self/fd/" + strconv.Itoa(fd), mount: os.NewFile(uintptr(fd), "tracefs")}, nil
@@ -28,6 +28,23 @@ func Open() (*FS, error) {
 		return nil, fmt.Errorf("tracefs is not mounted, and mounting it needs CAP_SYS_ADMIN (%w); run as root, or have it mounted at %s (in a container, bind it in)", err, usual)
 	}
 	return nil, fmt.Errorf("tracefs is not mounted, and a private mount failed: %w; mount it with: sudo mount -t tracefs tracefs %s", err, usual)
+}
+
+// OpenKVM opens KVM's folder in debugfs, mounting that as Open does. It stays readable
+// after the process gives up its capabilities.
+func OpenKVM() (*os.Root, error) {
+	folder, err := os.OpenRoot("/sys/kernel/debug/kvm")
+	if err == nil {
+		return folder, nil
+	}
+	if fd, failure := mountDetached("debugfs"); failure == nil {
+		defer unix.Close(fd)
+		folder, err = os.OpenRoot("/proc/self/fd/" + strconv.Itoa(fd) + "/kvm")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("KVM's statistics need debugfs, and root to read it: %w", err)
+	}
+	return folder, nil
 }
 
 func mounted(dir string) bool {
@@ -44,8 +61,8 @@ func readable(dir string) (*FS, error) {
 
 // mountDetached makes a mount that is attached nowhere, and that ends when its
 // last descriptor closes.
-func mountDetached() (int, error) {
-	context, err := unix.Fsopen("tracefs", unix.FSOPEN_CLOEXEC)
+func mountDetached(kind string) (int, error) {
+	context, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return 0, err
 	}

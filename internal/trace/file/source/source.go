@@ -32,6 +32,8 @@ type Input struct {
 	Origin result.Origin
 	// Rows is for a source that holds finished rows, not events.
 	Rows []result.Row
+	// Runs has the figures of each run, for a source that is a benchmark's output.
+	Runs [][]result.Figure
 	// Partial lists the kinds of row of which Rows has only some.
 	Partial []result.Partial
 	// Window is how long the source ran, where the engine cannot tell. Excerpts

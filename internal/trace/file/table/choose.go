@@ -35,15 +35,18 @@ func (p *Parser) choose(warn func(string)) (used []*table) {
 	for _, kind := range kinds {
 		tables := distinct(byKind[kind])
 		first := max(0, slices.IndexFunc(tables, (*table).named))
+		if timed := slices.IndexFunc(tables, func(t *table) bool { return t.entries[0].buckets != nil }); timed >= 0 && tables[first].tool == bpftrace {
+			first = timed
+		}
 		end := first + session(tables[first:])
 		used = append(used, tables[first:end]...)
 		for _, t := range slices.Concat(tables[:first], tables[end:]) {
 			if t.clock.IsZero() || tables[first].clock.IsZero() {
-				warn(fmt.Sprintf("only the first %s table, at line %d, was read, and not %s; save each in a file of its own to read or compare them", kind, tables[first].line, t))
+				warn(fmt.Sprintf("only the first %s table, at line %d, was read, and not %s; %s", kind, tables[first].line, t, compareThem))
 				continue
 			}
-			warn(fmt.Sprintf("the screens from %s on, at line %d, seem to be of another session of perf kvm stat live, so only the first session was read; "+
-				"save each in a file of its own to read or compare them", t.clock.Format(time.TimeOnly), t.line))
+			warn(fmt.Sprintf("the screens from %s on, at line %d, seem to be of another session of perf kvm stat live, so only the first session was read; %s",
+				t.clock.Format(time.TimeOnly), t.line, compareThem))
 			break
 		}
 	}

@@ -32,6 +32,11 @@ type entry struct {
 	// who is the thread, CPU or interval, where a tool has a row for each.
 	who string
 	vm  int
+	// The rest are set where a tool other than perf kvm stat gives them. digits is the count as it was printed.
+	digits     string
+	vcpu       *int
+	rate, mean *float64
+	buckets    []bucket
 }
 
 var (
@@ -151,6 +156,8 @@ func (t *table) figures(e *entry) map[string]float64 {
 	}
 	if e.ended && strings.HasSuffix(e.shape, micros) {
 		figures["mean"] = e.cells[len(e.cells)-1]
+	} else if e.mean != nil {
+		figures["mean"] = *e.mean
 	}
 	return figures
 }
@@ -158,9 +165,18 @@ func (t *table) figures(e *entry) map[string]float64 {
 // row returns what an entry says of its exits.
 func (t *table) row(e *entry) result.Row {
 	figures := t.figures(e)
-	row := result.Row{Key: result.Key{Event: t.event, Reason: e.name}, VM: max(t.vm, e.vm), VCPU: -1, Lacks: "time"}
+	row := result.Row{Key: result.Key{Event: t.event, Reason: e.name}, VM: max(t.vm, e.vm), VCPU: -1, Lacks: "time", Rate: e.rate}
 	if t.oneVCPU {
 		row.VCPU = t.vcpu
+	} else if e.vcpu != nil {
+		row.VCPU = *e.vcpu
+	}
+	if e.buckets != nil {
+		for _, b := range e.buckets {
+			row.Time.AddGroup(b.count, b.count*b.middle, b.middle, b.middle)
+		}
+		row.Lacks, row.Bucketed = "quantiles", true
+		return row
 	}
 	row.Time.Count = uint64(figures["samples"])
 	total, timed := figures["time"]

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,179 +13,237 @@ import (
 )
 
 const (
+	kvmStat  = "kvm_stat"
+	debugfs  = "debugfs"
+	domstats = "virsh domstats"
+	perfStat = "perf stat"
+	kvmexit  = "bcc's kvmexit"
+	bpftrace = "bpftrace"
+
 	exitEvent = `(?:kvm_exit|kvm_guest_exit|kvm_s390_sie_exit)`
-	grouped   = `(?P<count>\d{1,3}(?:[,.' ]\d{3}){1,4}|\d{1,14})`
-	ungrouped = `(?P<count>\d{1,3}(?:,\d{3}){1,4}|\d{1,14})`
+	grouped   = `(?P<count>\d{1,3}(?:[,.' ]\d{3}){1,4}|\d{1,18})`
+	number    = `-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,28})`
 )
 
-// A counter is a tool that counts exits without timing them.
+// A counter is a tool that prints a name and a number on each line.
 type counter struct {
 	tool string
-	// title starts a new output, and row matches a count. One with no reason is the total.
+	// title starts a new output. The groups of row are the counter's name or the exit's
+	// reason, the count, and where the tool has them its rate, the mean time, the VM, the
+	// vCPU, and who, which tells apart the rows of one name.
 	title, row *regexp.Regexp
+	// plain says that a row could be any text, unless its name is known or it follows the title or a row.
+	plain bool
 }
 
 var counters = []counter{
-	{"kvm_stat", regexp.MustCompile(`(?i)^kvm\s+statistics`),
-		regexp.MustCompile(`(?i)^` + exitEvent + `(?:\((?P<reason>.+)\))?\s+` + ungrouped + `(?:\s+[\d.,]+%?){0,2}(?:\s+<.*)?$`)},
-	{"kvm_stat's debugfs counters", regexp.MustCompile(`(?i)^kvm\s+statistics`),
-		regexp.MustCompile(`^exits\s+` + ungrouped + `(?:\s+[\d.,]+%?){1,2}$`)},
-	{"perf stat", regexp.MustCompile(`(?i)^Performance\s+counter\s+stats`),
-		regexp.MustCompile(`(?i)^(?:(?P<who>\d+\.\d{9}(?:[\s,;]+CPU\d+)?|CPU\d+|.*-\d+)[\s,;]+)?` + grouped + `[\s,;]+kvm(?:_hv)?:` + exitEvent + `(?:[\s,;]|$)`)},
-	{kvmexit, regexp.MustCompile(`(?i)\bKVM_EXIT_REASON\s+(?:COUNT|STAT)`),
-		regexp.MustCompile(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+)?(?P<reason>[A-Z][A-Z_/]\w+)\s+` + ungrouped + `(?:\s+[\d.]+)?$`)},
+	{tool: kvmexit, title: regexp.MustCompile(`(?i)\bKVM_EXIT_REASON\s+(?:COUNT|STAT)`), plain: true,
+		row: regexp.MustCompile(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+|.*/KVM\s+)?(?:EC_)?(?P<reason>[A-Z][A-Z_/]\w+)\s+(?P<count>` + number + `)(?:\s+(?P<mean>[\d.]+))?$`)},
+	{tool: kvmStat, title: regexp.MustCompile(`(?i)^kvm\s+statistics|^Event\s+Total\b`), plain: true,
+		row: regexp.MustCompile(`(?i)^(?P<name>[a-z]\w*(?:\(.+\)|\s))\s*(?P<count>` + number + `)(?:\s+-?\d+[.,]\d%?)?(?:\s+(?P<rate>` + number + `))?(?:\s+<.*)?$`)},
+	{tool: domstats, title: regexp.MustCompile(`(?i)\bvirsh\b.*\bdomstats\b`),
+		row: regexp.MustCompile(`(?i)^(?:vm|(?P<who>vcpu\.(?P<vcpu>\d+)))\.(?P<name>\w+)\.(?:sum|cur|max)\s*=\s*(?P<count>\d{1,19}|yes|no)$`)},
+	{tool: debugfs, title: regexp.MustCompile(`/debug/kvm\b[^:]*\D$|\bgrep\b.* \. `), plain: true,
+		row: regexp.MustCompile(`^(?P<who>(?:\S*?/)??(?:(?P<vm>\d+)-\d+/)?)(?P<name>[a-z]\w*)\s*[:=\s]\s*(?P<count>\d{1,19})$`)},
+	{tool: perfStat, title: regexp.MustCompile(`(?i)^Performance\s+counter\s+stats`),
+		row: regexp.MustCompile(`(?i)^(?:(?P<who>\d+\.\d{9}(?:[\s,;]+CPU\d+)?|CPU\d+|.*-\d+)[\s,;]+)?` + grouped + `[\s,;]+kvm\w*:(?P<name>\w+)(?:[\s,;]|$)`)},
 }
-
-const (
-	kvmexit  = "bcc's kvmexit"
-	bpftrace = "bpftrace"
-)
 
 // counting is the state of reading such tools' output.
 type counting struct {
-	// byTool has the table that each tool's rows are being added to. A title leaves
-	// a nil one.
+	// byTool has the table that each tool's rows are being added to.
 	byTool map[string]*table
-	// counted is the table that the line before added to.
+	// within is the tool whose title or row the last line was, and counted the table that it added to.
+	within  string
 	counted *table
-	// maps holds how each bpftrace map is filled, where the paste has the program.
-	maps map[string]bpfMap
-	// probed says that the text names the exit tracepoint.
-	probed bool
-	// others are the outputs that were recognised and may not be usable.
-	others []sighting
-}
-
-var elapsedLine = regexp.MustCompile(`^(\d+)[.,](\d+)(?:\s+\+-\s+[\d.,]+)?\s+seconds\s+time\s+elapsed`)
-
-// readCount reports whether line is a row of one of the counters.
-func (p *Parser) readCount(number int, line string) bool {
-	if p.byTool == nil {
-		p.byTool, p.maps = map[string]*table{}, map[string]bpfMap{}
-	}
-	p.counted = nil
-	p.recognise(number, line)
-	if match := elapsedLine.FindStringSubmatch(line); match != nil && p.byTool["perf stat"] != nil {
-		seconds, _ := strconv.ParseFloat(match[1]+"."+match[2], 64)
-		p.byTool["perf stat"].window, p.byTool["perf stat"] = uint64(min(seconds, 1e9)*1e9), nil
-	}
-	for _, c := range counters {
-		if c.title.MatchString(line) {
-			p.byTool[c.tool] = nil
-		}
-		match := c.row.FindStringSubmatch(line)
-		part := func(name string) string {
-			if i := c.row.SubexpIndex(name); i >= 0 {
-				return match[i]
-			}
-			return ""
-		}
-		_, titled := p.byTool[c.tool]
-		if match == nil || c.tool == kvmexit && !titled && !strings.HasPrefix(part("reason"), "EXIT_REASON_") {
-			continue
-		}
-		vm, _ := strconv.ParseInt(part("vm"), 10, 32)
-		p.count(c.tool, c.tool, entry{line: number, name: strings.TrimPrefix(part("reason"), "EC_"), who: part("who"), vm: int(vm)}, part("count"))
-		return true
-	}
-	return p.readMap(number, line)
-}
-
-// count adds a count to the table that is open under key. One that the table has
-// already starts the next.
-func (p *Parser) count(tool, key string, e entry, digits string) {
-	t := p.byTool[key]
-	if t == nil || t.names[e.who+e.name] && e.name != "N/A" {
-		t = &table{line: e.line, tool: tool, event: result.VMExit, names: map[string]bool{}}
-		p.byTool[key], p.tables = t, append(p.tables, t)
-	}
-	p.counted = t
-	p.rows++
-	e.cells, e.shape = []float64{digitsOf(digits)}, bare
-	if e.name == "" {
-		t.total, t.names[e.who] = t.total+uint64(e.cells[0]), true
-	} else {
-		t.add(e)
-	}
-}
-
-// A bpfMap says what a bpftrace program puts in a map.
-type bpfMap struct {
-	counts bool
-	// reason is the place of the exit's reason among the keys, or -1.
-	reason, keys int
-	codes        []arch.Set
+	// domain is the VM that virsh last named, and file the statistic that is about to be printed.
+	domain, file string
+	// titled is the first tool whose title has come.
+	titled string
+	// timed says that kvmexit's heading has a column of mean times.
+	timed bool
+	// columns names those of kvm_stat's log.
+	columns []string
 }
 
 var (
-	mapFilled = regexp.MustCompile(`@(\w*)(?:\[([^\]]*)\])?\s*(\+\+|\+=\s*1\b|=\s*count\(|\+?=)`)
-	mapRow    = regexp.MustCompile(`^(?:\^C)?@(\w*)(?:\[(.*)\])?:\s*(\d{1,14})$`)
-	exitProbe = regexp.MustCompile(`\bkvm(?:_hv)?:` + exitEvent + `\b`)
-	timeName  = regexp.MustCompile(`(?i)(?:^|_)(?:[nmu]s|[nmu]secs?|ts|start|sum|avg|max|min)(?:_|$)|time|lat|dur`)
-	exitName  = regexp.MustCompile(`(?i)^(?:vm_?|kvm_?)?(?:exit|reason)`)
-	x86Codes  = []arch.Set{arch.VMX, arch.SVM}
-	// reasonFields are the tracepoints' fields that hold a reason.
-	reasonFields = map[string][]arch.Set{
-		"exit_reason": x86Codes, "esr_ec": {arch.ArmClass}, "trap": {arch.PowerTrap}, "scause": {arch.RISCVCause}, "icptcode": {arch.S390Intercept},
-	}
+	elapsedLine = regexp.MustCompile(`(?i)^(\d+)[.,](\d+)(?:\s+\+-\s+[\d.,]+)?\s+seconds\s+time\s+elapsed`)
+	domainLine  = regexp.MustCompile(`(?i)^Domain:\s*(.+)`)
+	// fileLine is how head, tail, cat and a shell's loop name a file whose number is on the next line.
+	fileLine = regexp.MustCompile(`^(?:==> |.*\bcat )?(\S+?)(?: <==|:)?$`)
+	// notStatistic matches the settings and histograms that lie among KVM's statistics.
+	notStatistic = regexp.MustCompile(`(?:^|/)(?:vcpu\d+|parameters)/|_hist$|^total$`)
+	stamp        = regexp.MustCompile(`^\d+\.\d{9}`)
 )
 
-// readMap reads a line of a bpftrace program, and reports whether it is instead a
-// row of a map that counts exits.
-func (p *Parser) readMap(number int, line string) bool {
-	match := mapRow.FindStringSubmatch(line)
-	if match == nil {
-		p.probed = p.probed || exitProbe.MatchString(line)
-		for _, filled := range mapFilled.FindAllStringSubmatch(line, -1) {
-			p.maps[filled[1]] = describeMap(filled[2], filled[3])
-			p.rows++
-		}
+// readCount reports whether line is a title or a row of one of the counters.
+func (p *Parser) readCount(at int, line string) bool {
+	if line == "" {
 		return false
 	}
-	name, keys := match[1], splitKeys(match[2])
-	m, described := p.maps[name]
-	if !described {
-		m = bpfMap{counts: !timeName.MatchString(name), keys: len(keys), codes: x86Codes}
-		m.reason = slices.IndexFunc(keys, func(key string) bool { event, _ := kindOf(key); return event == result.VMExit })
-		ofExits := exitName.MatchString(name) || p.probed && name == ""
-		if len(keys) == 1 && (ofExits || p.byTool["@"+name] != nil) {
-			m.reason = 0
-		}
-		m.counts = m.counts && (ofExits || len(keys) > 0)
+	within, file := p.within, p.file
+	p.within, p.file, p.counted = "", "", nil
+	if match := fileLine.FindStringSubmatch(line); match != nil && hasLetter.MatchString(line) {
+		p.within, p.file = within, match[1]
+	} else if file != "" && wholeCell.MatchString(line) {
+		line = file + ":" + line
 	}
-	e := entry{line: number, who: match[2]}
-	switch {
-	case !m.counts || len(keys) != m.keys:
-		return p.passOver(number, name)
-	case exitProbe.MatchString(match[2]), len(keys) == 0 && (p.probed || !described):
-	case m.reason >= 0 && !strings.Contains(match[2], ":"):
-		e.name = keys[m.reason]
-	default:
-		return p.passOver(number, name)
+	if match := elapsedLine.FindStringSubmatch(line); match != nil && p.byTool[perfStat] != nil {
+		seconds, _ := strconv.ParseFloat(match[1]+"."+match[2], 64)
+		p.byTool[perfStat].window, p.byTool[perfStat] = min(seconds, 1e9)*1e9, nil
+		return true
 	}
-	p.count(bpftrace, "@"+name, e, match[3])
-	p.counted.codes = m.codes
-	return true
-}
-
-func describeMap(keyText, filling string) bpfMap {
-	keys := splitKeys(keyText)
-	m := bpfMap{counts: !strings.HasSuffix(filling, "="), reason: -1, keys: len(keys)}
-	for i, key := range keys {
-		for field, codes := range reasonFields {
-			if strings.Contains(key, field) {
-				m.reason, m.codes = i, codes
+	if match := domainLine.FindStringSubmatch(line); match != nil {
+		p.domain = match[1]
+	}
+	for i := range counters {
+		c := &counters[i]
+		if e, ok := p.match(c, line, within); ok {
+			e.line, p.within = at, c.tool
+			if !notStatistic.MatchString(e.who + e.name) {
+				p.count(c.tool, c.tool, e)
 			}
+			return true
+		}
+		if c.title.MatchString(line) {
+			p.byTool[c.tool], p.within = nil, c.tool
+			p.timed = c.tool == kvmexit && strings.Contains(line, "_TIME")
+			p.titled = cmp.Or(p.titled, c.tool)
 		}
 	}
-	return m
+	return p.readLog(at, line) || p.readMap(at, line)
 }
 
-func splitKeys(text string) (keys []string) {
-	for key := range strings.SplitSeq(text, ",") {
-		if text != "" {
-			keys = append(keys, cmp.Or(strings.TrimSpace(key), `""`))
+// match reads a line as one of c's rows.
+func (p *Parser) match(c *counter, line, within string) (e entry, ok bool) {
+	match := c.row.FindStringSubmatch(line)
+	if match == nil {
+		return e, false
+	}
+	part := func(name string) string {
+		if i := c.row.SubexpIndex(name); i >= 0 {
+			return strings.TrimSpace(match[i])
+		}
+		return ""
+	}
+	name, filter, filtered := strings.Cut(part("name"), "(")
+	known := arch.IsStatistic(name) || strings.EqualFold(name, "kvm_exit") || strings.HasPrefix(part("reason"), "EXIT_REASON_")
+	if _, titled := p.byTool[kvmexit]; c.plain && !known && within != c.tool && (c.tool != kvmexit || !titled || within != "") {
+		return e, false
+	}
+	e = entry{name: strings.ToLower(name), who: part("who"), digits: part("count"), cells: []float64{digitsOf(part("count"))}, shape: bare}
+	if filtered {
+		e.name += "(" + filter
+	}
+	if reason := part("reason"); reason != "" {
+		e.name = allExits + "(" + reason + ")"
+	}
+	e.vm, _ = strconv.Atoi(part("vm")) // What is not there is 0.
+	if vcpu, err := strconv.Atoi(part("vcpu")); err == nil {
+		e.vcpu = &vcpu
+	}
+	if part("rate") != "" {
+		e.rate = new(digitsOf(part("rate")))
+	}
+	if mean, err := strconv.ParseFloat(part("mean"), 64); err == nil && p.timed {
+		e.mean = &mean
+	}
+	if strings.EqualFold(e.digits, "yes") {
+		e.cells[0] = 1
+	}
+	if c.tool == domstats {
+		e.who = p.domain + " " + e.who
+	}
+	return e, true
+}
+
+// count adds an entry to the table that is open under key. One that the table has
+// already starts the next.
+func (p *Parser) count(tool, key string, e entry) {
+	t := p.byTool[key]
+	if t == nil || t.names[e.who+e.name] && !strings.Contains(e.name, "(N/A)") {
+		t = &table{line: e.line, tool: tool, event: result.Counter, window: p.stated(tool)}
+		p.byTool[key], p.tables = t, append(p.tables, t)
+	}
+	t.add(e)
+	p.counted = t
+	p.rows++
+}
+
+// allExits stands for the exit tracepoint of any architecture. kvm_stat puts a reason in parentheses after it.
+const allExits = "kvm_exit"
+
+var exitCounter = regexp.MustCompile(`^` + exitEvent + `(?:\((.+)\))?$`)
+
+// separate divides a counter's table into one of exits and one of everything else.
+func (t *table) separate() (exits, rest *table) {
+	t.mend()
+	of := func(event string) *table {
+		return &table{line: t.line, tool: t.tool, event: event, window: t.window, cut: t.cut, codes: t.codes, caveat: t.caveat}
+	}
+	exits, rest = of(result.VMExit), of(result.Counter)
+	var totals, statistics []entry
+	for _, e := range t.entries {
+		switch match := exitCounter.FindStringSubmatch(e.name); {
+		case match != nil && match[1] != "":
+			e.name = match[1]
+			exits.add(e)
+		case match != nil:
+			totals = append(totals, e)
+		case e.name == "exits":
+			statistics = append(statistics, e)
+		default:
+			rest.add(e)
 		}
 	}
-	return keys
+	if totals == nil {
+		totals, statistics = statistics, nil
+	}
+	rest.entries = append(rest.entries, statistics...)
+	reasons := exits.samples() > 0
+	for _, e := range totals {
+		exits.total += uint64(e.cells[0])
+		if reasons {
+			rest.add(e)
+		} else {
+			e.name = result.UnknownReason
+			exits.add(e)
+		}
+	}
+	// Without the line of all exits, nothing shows that kvm_stat's other lines are all there.
+	exits.cut = exits.cut || t.tool == kvmStat
+	return exits, rest
+}
+
+// mend applies what only a whole table shows.
+func (t *table) mend() {
+	rated := slices.ContainsFunc(t.entries, func(e entry) bool { return e.rate != nil })
+	perVM := slices.ContainsFunc(t.entries, func(e entry) bool { return e.vm != 0 })
+	var stamps []float64
+	for i := range t.entries {
+		e := &t.entries[i]
+		const width = 10 // Of each number of "kvm_stat -1", which leaves no space between them.
+		if n := len(e.digits) - width; rated && e.rate == nil && n > 0 && e.digits[n] != '0' && strings.HasSuffix(e.name, "_ns") {
+			e.cells[0], e.rate = digitsOf(e.digits[:n]), new(digitsOf(e.digits[n:]))
+		} else if rated {
+			e.rate = cmp.Or(e.rate, new(0.0)) // Older versions leave a rate of zero blank.
+		}
+		if at, err := strconv.ParseFloat(stamp.FindString(e.who), 64); err == nil && t.tool == perfStat {
+			stamps = append(stamps, at)
+		}
+	}
+	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool {
+		// A negative total tells nothing, and the top of debugfs repeats the sum of the VMs.
+		return strings.HasPrefix(e.digits, "-") || e.cells[0] > math.MaxInt64 || t.tool == debugfs && perVM && e.vm == 0
+	})
+	if stamps = slices.Compact(stamps); len(stamps) == 1 {
+		t.window = 0 // One interval of many.
+	} else if len(stamps) > 1 {
+		t.window = spanned(stamps, stamps[1]-stamps[0])
+	}
+}
+
+// spanned returns the nanoseconds that intervals cover, given the seconds at which each ended.
+func spanned(ends []float64, first float64) float64 {
+	return max(0, ends[len(ends)-1]-ends[0]+first) * 1e9
 }

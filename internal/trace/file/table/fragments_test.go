@@ -42,9 +42,9 @@ var _ = Describe("a fragment", func() {
 		Entry("whole after a quotation of one row", npf+"\nIn full:\n"+heading+"\n"+npf+"\n"+hlt, npfRow, hltRow),
 
 		Entry("of kvm_stat on arm64", "Event Total %Total CurAvg/s\nkvm_exit 900 8.3 44\nkvm_exit(WFx) 600 66.7 20\nkvm_exit(SYS64) 300 33.3\nkvm_userspace_exit(MMIO) 7 100.0 1",
-			counted("WFx", "600"), counted("SYS64", "300")),
-		Entry("of kvm_stat on AMD", "kvm_exit 70 1\nkvm_exit(HLT) 50 1\nkvm_exit(IOIO) 20 0\nkvm_exit(CLGI) 0 0", counted("hlt", "50"), counted("io", "20")),
-		Entry("of kvm_stat's debugfs counters", "exits 1200 44.3 71\nhalt_exits 500 18.4 29", counted("unknown", "1200")),
+			counted("WFx", "600"), counted("SYS64", "300"), "counter kvm_exit 900 0 0-0 time", "counter kvm_userspace_exit(MMIO) 7 0 0-0 time"),
+		Entry("of kvm_stat on AMD", "kvm_exit 70 1\nkvm_exit(HLT) 50 1\nkvm_exit(IOIO) 20 0\nkvm_exit(CLGI) 0 0", counted("hlt", "50"), counted("io", "20"), "counter kvm_exit 70 0 0-0 time"),
+		Entry("of kvm_stat's debugfs counters", "exits 1200 44.3 71\nhalt_exits 500 18.4 29", counted("unknown", "1200"), "counter halt_exits 500 0 0-0 time"),
 		Entry("of kvmexit", "PID TID KVM_EXIT_REASON COUNT\n^C71 80 EXIT_REASON_HLT 12\n71 81 EXIT_REASON_HLT 30\n71 81 EXIT_REASON_PENDING_INTERRUPT 2",
 			counted("HLT", "42"), counted("INTERRUPT_WINDOW", "2")),
 		Entry("of kvmexit for one process", "KVM_EXIT_REASON COUNT\nMSR_WRITE 88", counted("MSR_WRITE", "88")),
@@ -101,12 +101,10 @@ var _ = Describe("a fragment", func() {
 			Expect(in.Rows).To(BeEmpty())
 			Expect(strings.Split(in.Unusable, "\n")).To(HaveExactElements(ContainSubstring(name), Not(BeEmpty())))
 		},
-		Entry(nil, "cycles", "cpuid 1408", "ipi_halt 9120"),
-		Entry(nil, "micro-bench", "name total ns avg ns", "hvc 3120400.0 47.0"),
-		Entry(nil, "perf stat", "Performance counter stats for 'system wide':", "1,200 kvm:kvm_pio"),
-		Entry(nil, "kvm_stat", "kvm statistics - summary", "kvm_set_irq 46 0.0 0"),
-		Entry(nil, "log of kvm_stat", "timestamp,kvm_entry,kvm_exit", "2024-01-01 10:00:00,5,5"),
-		Entry(nil, "histogram", "@exit_ns[12, HLT]:", "[1K, 2K) 5 |@@@|"),
+		Entry(nil, "perf stat", "Performance counter stats for 'system wide':", "1,200 cycles"),
+		Entry(nil, "a column for each side", "name before after", "halt_wakeup 46 50"),
+		Entry(nil, "does not fit its heading", "timestamp,kvm_entry,kvm_exit", "2024-01-01 10:00:00,5"),
+		Entry(nil, "map @bytes", "@bytes:", "[1K, 2K) 5 |@@@|"),
 		Entry(nil, "map @exits", "t:kvm:kvm_exit { @exits[cpu] = count(); }", "@exits[1]: 50"),
 		Entry(nil, "nothing says what its rows are", "0x830:W"+figures),
 	)

@@ -56,12 +56,9 @@ func (t *table) settle() (caveat string) {
 		caveat = t.nameCodes()
 		t.rename()
 	}
-	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool { return e.cells[0] == 0 })
-	if t.tool != perfTool && len(t.entries) == 0 && t.total > 0 {
-		t.add(entry{name: result.UnknownReason, cells: []float64{float64(t.total)}, shape: bare})
+	if t.event != result.Counter { // A counter's zero was measured.
+		t.entries = slices.DeleteFunc(t.entries, func(e entry) bool { return e.cells[0] == 0 })
 	}
-	// Without the line of all exits, nothing shows that kvm_stat's other lines are all there.
-	t.cut = t.cut || t.tool == "kvm_stat"
 	return caveat
 }
 
@@ -78,7 +75,7 @@ func (t *table) rename() {
 	}
 	for i := range t.entries {
 		e := &t.entries[i]
-		if lead > 0 && t.tool == "kvm_stat" {
+		if lead > 0 && (t.tool == kvmStat || t.tool == kvmStatLog) {
 			e.name = "EXIT_" + e.name
 		}
 		e.name = alias.Current(e.name)
@@ -126,6 +123,9 @@ func architecture(tables []*table) *arch.Arch {
 	votes, best := map[string]int{}, ""
 	for _, t := range tables {
 		for _, e := range t.entries {
+			if t.event == result.Counter {
+				break
+			}
 			set, _, ok := arch.Lookup(e.name)
 			if !ok {
 				set, _, _ = access(t.event, e.name)

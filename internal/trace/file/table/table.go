@@ -1,9 +1,10 @@
-// Package table reads the tables of perf kvm stat and the counts of other tools,
-// as people paste them.
+// Package table reads the tables of perf kvm stat, the counts of other tools and the
+// figures of benchmarks, as people paste them.
 package table
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,7 +41,28 @@ type Parser struct {
 	prose bool
 	rows  int
 	lost  uint64
+	// sideBySide says that the rows have a column for each side of a comparison.
+	sideBySide bool
+	separated  bool
+	// others are the outputs that were recognised and may not be usable.
+	others []sighting
 	counting
+	tracing
+	windows
+	benchmarks benchmarks
+}
+
+// A sighting is the first line of an output, what that holds, and what to do if it is all.
+type sighting struct {
+	line          int
+	holds, advice string
+}
+
+func (p *Parser) sight(s sighting) {
+	const most = 16
+	if len(p.others) < most && !slices.ContainsFunc(p.others, func(other sighting) bool { return other.holds == s.holds }) {
+		p.others = append(p.others, s)
+	}
 }
 
 type table struct {
@@ -59,8 +81,13 @@ type table struct {
 	entries        []entry
 	names          map[string]bool
 	// total and listed are the tool's own counts of the exits and of the rows, and
-	// window is how long it ran. Each is 0 if the paste lacks it.
-	total, listed, window uint64
+	// window is the nanoseconds that it ran. Each is 0 if the paste lacks it.
+	total, listed uint64
+	window        float64
+	// ends are the seconds at which the lines of a log were printed.
+	ends []float64
+	// caveat says why something in it was not read.
+	caveat string
 	// cut says that something shows that rows are missing, such as a line of dots.
 	cut bool
 	// codes are the sets that a number in place of a name may belong to.
@@ -84,15 +111,35 @@ var (
 
 // Line reads one line, without its mail quoting.
 func (p *Parser) Line(number int, text []byte) {
-	if p.rows > maxRows || number > examined && p.open == nil && !mayMatter(text) {
+	if p.rows > maxRows || number > examined && p.tables == nil && p.benchmarks.suite == "" && p.benchmarks.series == nil && !mayMatter(text) {
 		return
 	}
-	line := strings.TrimSuffix(string(text), "=20") // A quoted-printable space.
-	if p.readCount(number, line) {
+	if p.byTool == nil {
+		p.byTool, p.maps, p.lengths = map[string]*table{}, map[string]bpfMap{}, map[string]float64{}
+	}
+	line := string(text)
+	if !strings.HasSuffix(line, ".sum=20") {
+		line = strings.TrimSuffix(line, "=20") // A quoted-printable space.
+	}
+	p.readCommand(line)
+	if p.readSides(number, line) {
+		return
+	}
+	raw := line
+	line = strings.TrimSpace(markup.Replace(line))
+	if strings.HasPrefix(raw, "|") {
+		raw = line
+	}
+	if p.readCount(number, raw) {
 		p.last, p.lastRow = "", false
 		return
 	}
-	line = strings.TrimSpace(markup.Replace(line))
+	if p.open == nil || p.prose {
+		p.benchmarks.read(number, line)
+	}
+	if p.benchmarks.last != "" {
+		p.rows++
+	}
 	if p.readFrame(number, line) {
 		p.last, p.lastRow, p.prose = "", false, false
 		return
@@ -115,6 +162,22 @@ func (p *Parser) Line(number int, text []byte) {
 	}
 }
 
+// readSides keeps the outputs of two sides apart. It reports whether line is a row
+// that holds both, which only a comparison can read.
+func (p *Parser) readSides(number int, line string) bool {
+	if _, cells, ok := RowOf(line); p.sideBySide && ok {
+		if cells != nil {
+			p.sight(sighting{number, "a table with a column for each side", `give it to "kvmbench compare FILE"`})
+		}
+		return true
+	}
+	_, p.sideBySide = ColumnsOf(line)
+	if _, labelled := LabelOf(line); labelled {
+		maps.DeleteFunc(p.byTool, func(tool string, _ *table) bool { return tool != kvmexit })
+	}
+	return false
+}
+
 // Cut notes a line that stands for lines left out.
 func (p *Parser) Cut() {
 	if p.open != nil && !p.prose {
@@ -128,7 +191,8 @@ func (p *Parser) Cut() {
 
 func mayMatter(text []byte) bool {
 	return len(text) == len("15:04:05.000000") || bytes.IndexByte(text, '%') >= 0 || bytes.IndexByte(text, '@') >= 0 ||
-		bytes.Contains(text, []byte("event")) || bytes.Contains(text, []byte("exit")) || bytes.Contains(text, []byte("EXIT"))
+		bytes.Contains(text, []byte("event")) || bytes.Contains(text, []byte("exit")) || bytes.Contains(text, []byte("EXIT")) ||
+		bytes.Contains(text, []byte("kvm")) || bytes.Contains(text, []byte("Test")) || bytes.HasPrefix(text, []byte("enabling apic")) || bytes.HasPrefix(text, []byte("Timer Freq"))
 }
 
 // isRow tells a row from prose with numbers in it.
@@ -171,7 +235,7 @@ func (t *table) add(e entry) {
 
 func (p *Parser) start(number int, heading string) {
 	t := p.next
-	t.line, t.tool, t.apart, p.next = number, perfTool, t.apart || p.prose, table{}
+	t.line, t.tool, t.window, t.apart, p.next = number, perfTool, p.stated(perfTool), t.apart || p.prose, table{}
 	t.setHeading(heading)
 	p.open, p.tables = &t, append(p.tables, &t)
 	p.rows++

@@ -74,6 +74,9 @@ func partial(tables []*table, warn func(string)) []result.Partial {
 	var kinds []result.Partial
 	cut := map[string]bool{}
 	for _, t := range tables {
+		if t.event == result.Counter {
+			continue
+		}
 		all, missing := t.extent()
 		if missing != "" {
 			cut[t.event] = true

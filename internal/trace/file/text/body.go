@@ -38,7 +38,8 @@ func findEventOf(line []byte, family string) (before, name, body []byte, ok bool
 			continue
 		}
 		before, name, body, ok = line[:start], line[start:end], trimLeft(line[end+1:]), true
-		for len(before) > 0 && !isBlank(before[len(before)-1]) {
+		// A time stamp may touch the name.
+		for len(before) > 0 && !isBlank(before[len(before)-1]) && !endsInStamp(before) {
 			before = before[:len(before)-1]
 		}
 		// A name at the very start may be that of a trace-cmd instance.
@@ -46,6 +47,14 @@ func findEventOf(line []byte, family string) (before, name, body []byte, ok bool
 			return before, name, body, ok
 		}
 	}
+}
+
+func endsInStamp(text []byte) bool {
+	if !hasSuffix(text, ':') {
+		return false
+	}
+	head, fraction := cutDigits(text[:len(text)-1])
+	return len(fraction) >= 6 && hasSuffix(head, '.')
 }
 
 // parseBody fills in what the text after an event's name says. The shapes are

@@ -23,7 +23,7 @@ func (r *reader) prefix(text []byte) prefix {
 		r.other = append(append(r.other, ' '), text...)
 		joined := parsePrefix(r.other)
 		// A bare number at the end of a line is not taken for a thread.
-		if joined.clock > max(p.clock, counter) || p.clock >= microseconds && bytes.IndexByte(r.other[len(joined.name):], '[') >= 0 && bytes.IndexByte(text, '[') < 0 {
+		if joined.clock > max(p.clock, garbled) || p.clock >= microseconds && bytes.IndexByte(r.other[len(joined.name):], '[') >= 0 && bytes.IndexByte(text, '[') < 0 {
 			return joined
 		}
 	}
@@ -57,10 +57,10 @@ func (r *reader) parse(shapes []shape, body []byte) fit {
 	r.implied.kind = 0
 	switch {
 	case fit != whole:
-	case r.item.Kind == arch.Exit:
+	case r.item.Kind == arch.Exit, r.item.Kind == arch.Nested && !r.exits:
 		var complete bool
 		r.implied, complete = r.imply(&r.item.Event, body)
-		if !complete {
+		if !complete && r.item.Kind == arch.Exit {
 			return partial
 		}
 	case r.item.Kind == arch.Entry && !r.exits:

@@ -155,7 +155,7 @@ func (f *feeder) pass(it *item) {
 		return
 	case it.Set == arch.VMX || it.Set == arch.SVM:
 		f.vendor = it.Set
-	case it.Set == arch.Unnamed && it.Kind == arch.Exit:
+	case it.Set == arch.Unnamed && (it.Kind == arch.Exit || it.Kind == arch.Nested):
 		it.Set = f.vendor
 	}
 	switch {
@@ -203,7 +203,9 @@ func (f *feeder) count(it *item) {
 	} else if it.Kind == f.standIn && (it.Kind != arch.Entry || it.isSureEntry()) {
 		exit := it.Event
 		exit.Kind = arch.Exit
-		exit.Set, exit.Code = f.engine.Named(result.UnknownReason)
+		if it.Kind != arch.Nested {
+			exit.Set, exit.Code = f.engine.Named(result.UnknownReason)
+		}
 		f.engine.Add(&exit)
 	}
 }

@@ -62,7 +62,7 @@ var _ = Describe("a fragment", func() {
 		},
 		Entry(nil, "npf", uint64(0x1f4c2000), "kvm_exit: reason npf rip 0x1 info 100000006 1f4c2abc", "kvm_page_fault: address 1f4c2abc error_code 6", entry),
 		Entry(nil, "PF excp", uint64(0), "kvm_exit: reason PF excp rip 0x1 info 2 18"),
-		Entry(nil, "EXCEPTION_NMI", uint64(0x7000), "kvm_exit: vcpu 0 reason EXCEPTION_NMI rip 0x1 info1 0x7008 info2 0x0 intr_info 0x80000b0e error_code 0x2"),
+		Entry(nil, "EXCEPTION_NMI PF", uint64(0x7000), "kvm_exit: vcpu 0 reason EXCEPTION_NMI rip 0x1 info1 0x7008 info2 0x0 intr_info 0x80000b0e error_code 0x2"),
 		Entry(nil, "EPT_VIOLATION", uint64(0xa000), "kvm_exit: reason EPT_VIOLATION rip 0x1 info 181 0", "kvm_page_fault: vcpu 5 rip 0x1 address 0x000000000000a010 error_code 0x181", entry),
 		Entry(nil, "LOAD_GUEST_PAGE_FAULT", uint64(0x81c02000), "kvm_exit: SEPC:0x10, SCAUSE:0x15, STVAL:0x1, HTVAL:0x20700800, HTINST:0x0"),
 		Entry(nil, "unknown", uint64(0x9000000), "kvm_guest_fault: ipa 0x9000000, hsr 0x93430046, hxfar 0xa084c030, pc 0x80266a9c"),
@@ -88,4 +88,22 @@ var _ = Describe("a fragment", func() {
 		Expect(Read(in)).To(Succeed())
 		Expect(in.Window).To(BeEquivalentTo(surveyed * 1000))
 	})
+})
+
+var _ = DescribeTable("the reason behind an exit has its own row", func(text string, want ...string) {
+	Expect(rows(read(text))).To(ConsistOf(want))
+},
+	Entry("of a nested guest", trace(cpuid, entry, cpuid, strings.Replace(cpuid, "kvm_exit", "kvm_nested_vmexit", 1), "kvm_nested_vmexit_inject: reason: CPUID", entry),
+		"vmexit CPUID 1 1000", "nested CPUID 1 3000"),
+	Entry("of a nested guest alone, in an old layout", trace("kvm_nested_vmexit: rip: 0x10 reason: npf ext_inf1: 0x4 ext_inf2: 0x0", "kvm_nested_vmexit_inject: reason: npf"),
+		"nested npf 1 0 lacks time"),
+	Entry("on Intel", trace("kvm_exit: vcpu 5 reason EXCEPTION_NMI rip 0x1 info1 0x0 info2 0x0", "intr_info 0x80000301 error_code 0x0", entry,
+		"kvm_exit: reason EXCEPTION_NMI rip 0x1 info 0 80000b11", entry), "vmexit EXCEPTION_NMI DB 1 2000", "vmexit EXCEPTION_NMI AC 1 1000"),
+	Entry("under SEV-ES", trace("kvm_exit: vcpu 5 reason vmgexit rip 0x0", "kvm_vmgexit_enter: vcpu 5, exit_reason 80000004, exit_info1 0", entry,
+		"kvm_exit: vcpu 5 reason vmgexit rip 0x0", "kvm_vmgexit_msr_protocol_enter: vcpu 5, ghcb_gpa 8000001f40000004", entry),
+		"vmexit vmgexit_ap_hlt_loop 1 2000 idle", "vmexit vmgexit_cpuid 1 2000"))
+
+var _ = It("reads a time stamp that touches the event, and says so of one that cannot be told from the flags", func() {
+	Expect(rows(read("a-1 [0] 7.000001:" + cpuid + "\na-1 [0] 7.000003:kvm:" + entry))).To(ConsistOf("vmexit CPUID 1 2000"))
+	Expect(read("a-1 [0] d..17.000001: " + cpuid + "\na-1 [0] d..17.000003: " + entry).Warnings).To(ConsistOf(ContainSubstring("touch the column before")))
 })

@@ -1,6 +1,10 @@
 package text
 
-import "github.com/kvmbench/kvmbench/internal/arch"
+import (
+	"bytes"
+
+	"github.com/kvmbench/kvmbench/internal/arch"
+)
 
 // The exits whose own fields give a port or the address of a page fault.
 const (
@@ -16,7 +20,7 @@ type implication struct {
 	code uint64
 }
 
-// imply reads the port or the faulting address in an exit's text. It returns
+// imply reads the port, the exception or the faulting address in an exit's text. It returns
 // false if the exit has one and the text ends before it.
 func (r *reader) imply(exit *arch.Event, body []byte) (implication, bool) {
 	switch set, code := exit.Set, exit.Code; {
@@ -37,11 +41,16 @@ func (r *reader) imply(exit *arch.Event, body []byte) (implication, bool) {
 	case set == arch.VMX && code == vmxException:
 		// Before the field intr_info was added, the second of the two held it.
 		const validPageFault = 1<<31 | 14
-		address, second, ok := x86Info(body)
-		if interrupt, named := interruptInfo(body); named {
-			second = interrupt
+		address, info, ok := x86Info(body)
+		if word, named := interruptInfo(body); named {
+			info = word
+		} else if bytes.Contains(body, []byte("info1 0x")) {
+			return implication{}, false
 		}
-		return implication{kind: arch.Fault, code: address}.when(ok && second&(1<<31|0xff) == validPageFault), ok
+		if !r.in.Engine.LikePerf() {
+			exit.NameException(info)
+		}
+		return implication{kind: arch.Fault, code: address}.when(ok && info&(1<<31|0xff) == validPageFault), ok
 	case set == arch.RISCVCause && (code == riscvFetch || code == riscvLoad || code == riscvStore):
 		quarter, ok := riscvFault(body)
 		return implication{kind: arch.Fault, code: quarter << 2}.when(quarter != 0), ok
@@ -56,7 +65,18 @@ func (i implication) when(holds bool) implication {
 	return i
 }
 
-var interruptInfo, riscvFault = labelled("intr_info", 16), labelled("HTVAL:", 16)
+var riscvFault = labelled("HTVAL:", 16)
+
+func interruptInfo(body []byte) (uint64, bool) {
+	rest, ok := after(body, "intr_info")
+	if !ok {
+		rest, _ = after(body, "ext_int:")
+	}
+	if raw, ok := bytes.CutPrefix(rest, []byte("=")); ok {
+		return number(raw, 10)
+	}
+	return number(rest, 16)
+}
 
 // x86Info reads "info A B", "info1 A info2 B" or "info1=A info2=B".
 func x86Info(body []byte) (first, second uint64, ok bool) {

@@ -44,6 +44,9 @@ var layouts = []layout{
 	{arch: "amd64", event: "kvm_hypercall", code: labelled("nr", 16)},
 	{arch: "amd64", event: "kvm_hv_hypercall", code: labelled("code", 16)},
 	{arch: "amd64", event: "kvm_xen_hypercall", code: labelled("nr", 16)},
+	{arch: "amd64", event: "kvm_nested_vmexit", symbol: x86Reason, address: optional(labelled("rip", 16)), vcpu: leadingVCPU},
+	{arch: "amd64", event: "kvm_vmgexit_enter", code: labelled("exit_reason", 16), vcpu: leadingVCPU, hex: []string{"exit_reason"}},
+	{arch: "amd64", event: "kvm_vmgexit_msr_protocol_enter", code: labelled("ghcb_gpa", 16), vcpu: leadingVCPU, hex: []string{"ghcb_gpa"}},
 	{arch: "amd64", event: "kvm_mmio", code: labelled("gpa", 16), aux: oneOf("mmio unsatisfied-read", "mmio read", "mmio write")},
 	{arch: "amd64", event: "kvm_userspace_exit", code: inParentheses, aux: returnStatus},
 	{arch: "amd64", event: "kvm_userspace_exit", kind: arch.Userspace},
@@ -180,6 +183,7 @@ func wordAfter(label string) func([]byte) ([]byte, bool) {
 // or "INVALID_STATE FAILED_VMENTRY".
 func x86Reason(body []byte) ([]byte, bool) {
 	text, _ := after(body, "reason")
+	text = trimLeft(bytes.TrimPrefix(text, []byte(":")))
 	name, rest := firstWord(text)
 	if second, rest := firstWord(rest); string(second) == "excp" || string(second) == "FAILED_VMENTRY" || string(name) == "UNKNOWN" && hasSuffix(second, ')') {
 		name = text[:len(text)-len(rest)]

@@ -28,6 +28,9 @@ const lookedAt = 100_000
 // lines, so cheap tests guard the patterns.
 func (r *reader) readOther(text []byte) {
 	r.other = r.other[:0]
+	if len(text) > maxWrapped && !r.feeder.decided && !r.exits { // kvm_stat's log has hundreds of columns.
+		r.tables.Line(r.line, text)
+	}
 	if len(text) > maxWrapped || r.extend(text) || len(text) == 0 {
 		return
 	}

@@ -12,6 +12,8 @@ const (
 	noClock clock = iota
 	// counter stamps have no unit, as with trace_clock=x86-tsc.
 	counter
+	// garbled stamps touch the column before them, or have lost digits.
+	garbled
 	microseconds
 	nanoseconds
 )
@@ -57,6 +59,9 @@ func parsePrefix(text []byte) prefix {
 			p.time, p.clock, word = time, clock, word[:i+1]
 		}
 	}
+	if p.clock == noClock {
+		p.time, p.clock, word = parseGlued(word)
+	}
 	for ; len(word) > 0; rest, word = lastWord(rest) {
 		switch {
 		case p.parseTask(rest, word):
@@ -70,6 +75,22 @@ func parsePrefix(text []byte) prefix {
 		}
 	}
 	return p
+}
+
+var gluedStamp = regexp.MustCompile(`^(.*?)(\d+\.\d+:)$`)
+
+// parseGlued reads a time that touches ftrace's flags, and returns those. If they
+// end in a digit, nothing shows where the time begins.
+func parseGlued(word []byte) (uint64, clock, []byte) {
+	match := gluedStamp.FindSubmatch(word)
+	if match == nil {
+		return 0, noClock, word
+	}
+	const flags = 5
+	if time, clock := parseTime(match[2]); clock >= microseconds && len(match[1]) == flags && hasSuffix(match[1], '.') {
+		return time, clock, match[1]
+	}
+	return 0, garbled, word
 }
 
 // parseGraphPrefix reads the function_graph tracer's columns, which are set apart

@@ -167,7 +167,9 @@ func (s survey) obstacle(t tie) string {
 	case best == noClock:
 		return "the lines have no time stamps; print the trace with its time column"
 	case best == counter:
-		return "the time stamps count cycles or events and have no unit; record with trace_clock=local or mono"
+		return "the lines have no time stamps, only a number with no unit; print the trace with its time column, and if that counts cycles or events, record with trace_clock=local or mono"
+	case best == garbled:
+		return "the time stamps touch the column before them, or have lost digits; give the text as the tracer printed it"
 	case !s.has(arch.Entry) || t == byThread && pairable(arch.Exit) && !pairable(arch.Entry):
 		return "the trace has no entry events, which end an exit; record the entry event too"
 	case !pairable(arch.Exit) || t != byThread && exitsAgain+entriesAgain > 0:
@@ -185,6 +187,8 @@ func (s survey) obstacle(t tie) string {
 func (s survey) standIn() (arch.Kind, string) {
 	const fix = `; record the exit event too, or on arm64, where "perf script" leaves it out, give kvmbench the perf.data itself`
 	switch {
+	case s.has(arch.Nested):
+		return arch.Nested, "the text has only a nested guest's exits, so they are counted but not timed; record kvm_exit and kvm_entry too"
 	case s.count((*item).isSureEntry) > 0:
 		return arch.Entry, "the text has entries but no exits, so each entry counts as an exit of unknown reason and time, at the address where the guest went on" + fix
 	case s.has(arch.Fault):

@@ -29,7 +29,7 @@ func (r *reader) symbol(name []byte, rule *arch.Tracepoint) symbol {
 			r.symbols[string(name)] = found
 		}
 	}
-	if found.set == arch.NamedExit && rule.Kind != arch.Exit {
+	if found.set == arch.NamedExit && rule.Kind == arch.Detail {
 		found.set = arch.NamedCall
 	}
 	return found

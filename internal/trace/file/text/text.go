@@ -103,10 +103,11 @@ func (r *reader) readTables() (read bool, err error) {
 		return false, nil
 	}
 	err = r.tables.Finish(r.in)
-	if i := slices.IndexFunc(s, func(it item) bool { return !it.isGap() }); i >= 0 && len(r.in.Rows) > 0 {
+	read = len(r.in.Rows)+len(r.in.Runs) > 0
+	if i := slices.IndexFunc(s, func(it item) bool { return !it.isGap() }); i >= 0 && read {
 		r.engine.Warn(fmt.Sprintf("the trace lines from line %d on were left out, since the text also holds a table; save them in a file of their own", s[i].line))
 	}
-	return len(r.in.Rows) > 0, err
+	return read, err
 }
 
 // readLines reads each line, after joining those that quoted-printable mail
@@ -126,7 +127,7 @@ func (r *reader) readLines() error {
 			start = start[:0]
 		}
 		r.line++
-		if text := trimRight(line); hasSuffix(text, '=') && !bytes.HasSuffix(text, []byte("===")) && len(text) < maxWrapped {
+		if text := trimRight(line); hasSuffix(text, '=') && !bytes.HasSuffix(text, []byte("===")) && !bytes.HasPrefix(text, []byte("== ")) && len(text) < maxWrapped {
 			start = append(start, text[:len(text)-1]...)
 		} else {
 			r.readLine(line)

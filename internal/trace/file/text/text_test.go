@@ -140,7 +140,7 @@ var _ = Describe("an event's text", func() {
 			"mmio 0xfd003000:W 1 2000", "hcall KVM_HC_KICK_CPU 1 2000", "hcall HVCALL_NOTIFY_LONG_SPIN_WAIT 1 3000"),
 		Entry("of a nested guest's exit once",
 			trace(cpuid, "kvm_nested_vmexit: vcpu 5 reason CPUID rip 0x7c40", "kvm_nested_vmexit_inject: reason CPUID info1 0", entry),
-			"vmexit CPUID 1 3000"),
+			"nested CPUID 1 3000"),
 		Entry("of arm64", trace(
 			"kvm_exit: TRAP: HSR_EC: 0x0016 (HVC64), PC: 0x40001000", "kvm_hvc_arm64: HVC at 0x40001000 (r0: 0x8400000a, imm: 0x0)", "kvm_entry: PC: 0x40001000",
 			"kvm_exit: IRQ: HSR_EC: 0x0001 (WFx), PC: 0x40001004", `kvm_entry: CAN'T FIND FIELD "vcpu_id"<CANT FIND FIELD rip>PC: 0x40001004`,

@@ -12,6 +12,8 @@ type Figure struct {
 	Name string `json:"name"`
 	// Value is never negative. Unlike a boot's other figures, it may be a measured 0.
 	Value float64 `json:"value"`
+	// Traced is its value in a second boot, whose exits were traced. A user's workload has it.
+	Traced *float64 `json:"traced,omitempty"`
 	// Unit is any text. A time in "ns" is on the result's clock.
 	Unit string `json:"unit,omitempty"`
 	// Higher is true when more is better.
@@ -28,7 +30,7 @@ func CheckFigures(figures []Figure) error {
 		if taken[f.Name] {
 			return fmt.Errorf("the figure name %q is empty, repeated or reserved", f.Name)
 		}
-		if !(f.Value >= 0 && f.Slack >= 0) || math.IsInf(f.Value+f.Slack, 0) {
+		if !(f.Value >= 0 && f.Slack >= 0 && (f.Traced == nil || *f.Traced >= 0)) || math.IsInf(f.Value+f.Slack, 0) {
 			return fmt.Errorf("the figure %q is negative or not a number", f.Name)
 		}
 		taken[f.Name] = true

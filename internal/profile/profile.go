@@ -88,11 +88,12 @@ func (f *Function) Status() string {
 	return ""
 }
 
-// Stored explains a workload from two results, if both have its profile.
+// Stored explains a workload from two results, if both have its profile. A window that
+// was traced is not compared with one that was not.
 func Stored(base, next *result.Result, workload string) *Explanation {
 	a, inBase := SideOf(base, workload)
 	b, inNext := SideOf(next, workload)
-	if !inBase || !inNext {
+	if !inBase || !inNext || a.Window && (a.Hardware == nil) != (b.Hardware == nil) {
 		return nil
 	}
 	return Between(workload, a, b)

@@ -319,6 +319,14 @@ func (v view) workOf(b, other *result.Boot) (w result.Work, known bool) {
 	return w, true
 }
 
+// Work returns the rise in the work of the operation that the trees show, and its cost.
+func (e *Explanation) Work() (result.Work, instruction.Cycles) {
+	var change result.Work
+	add(&change, e.parts(e.Roots[1])[counted], 1)
+	add(&change, e.parts(e.Roots[0])[counted], -1)
+	return change, cost(e.set, change)
+}
+
 // Mean returns the mean of some boots' work.
 func Mean(works []result.Work) (mean result.Work) {
 	for _, w := range works {

@@ -23,6 +23,7 @@ var arm64 = Set{
 	EntersIn:   names(`__guest_enter`),
 	Switches:   names(`__guest_enter`),
 	Switch:     Cycles{50, 200},
+	Programs:   0xaaaaaaaaa000,
 	Interrupts: names(`el[01][ht]?_(64_)?irq`),
 	Handlers: names(`handle_(hvc|smc|svc|sve|no_fpsimd)|kvm_hyp_handle_\w+|` +
 		`kvm_handle_(cp10_id|cp1[45]_(32|64)|cp14_load_store|eret|fpasimd|guest_abort|guest_debug|ptrauth|sys_reg|unknown_ec|wfx)`),

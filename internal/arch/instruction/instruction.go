@@ -39,6 +39,8 @@ type Set struct {
 	Switch Cycles
 	// Interrupts matches the functions in which the host takes an interrupt.
 	Interrupts *regexp.Regexp
+	// Programs is where Linux loads a position-independent program, with no randomness.
+	Programs uint64
 	// Handlers matches the functions to which KVM hands each kind of exit.
 	Handlers *regexp.Regexp
 	// Thunks, if set, matches the functions that stand in for a jump or a return.

@@ -15,6 +15,7 @@ var power = Set{
 	EntersIn:   names(`plpar_hcall\w*`), // The lab's host asks its own hypervisor to run a guest.
 	Switches:   names(`kvmhv_run_single_vcpu`),
 	Switch:     Cycles{400, 600},
+	Programs:   0x100000000,
 	Interrupts: names(`(decrementer|hardware_interrupt|h_virt_irq|doorbell_super)_common\w*|replay_soft_interrupts`),
 	// POWER has no table of handlers. These are what its switches on an exit and on a hypercall call.
 	Handlers: names(`kvmppc_h_\w+|kvmppc_(rtas|xics|xive_xics)_hcall|kvmppc_(book3s_hv_page|hpte_hv)_fault|kvmppc_emulate_(debug_inst|doorbell_instr)|` +

@@ -69,6 +69,7 @@ var x86 = Set{
 	EntersIn:   names(`.*`),
 	Switches:   names(`__svm_(sev_es_)?vcpu_run|__vmx_vcpu_run`),
 	Switch:     Cycles{600, 1100},
+	Programs:   0x555555554000,
 	Interrupts: names(`asm_(sysvec_\w+|common_interrupt)|irq_entries_start`),
 	// Those of AMD, as only that lab has the plug-in. The handlers of MSRs, interrupts and the
 	// interrupt window are inlined. The first is known by its two callees, and the others are left out.

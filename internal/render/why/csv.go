@@ -7,11 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/profile"
 )
 
-const csvColumns = "function,change_ns,base_ns,new_ns,base_calls,new_calls,status,caller,net_change_ns,object,workload,lab_only_change_ns,costly,source"
+const csvColumns = "function,change_ns,base_ns,new_ns,base_calls,new_calls,status,caller,net_change_ns,object,workload,lab_only_change_ns,costly,source,causes_low_cycles,causes_high_cycles"
 
 func writeCSV(w io.Writer, explained []*profile.Explanation, _ bool) error {
 	number := func(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100+0, 'f', -1, 64) }
@@ -23,11 +24,17 @@ func writeCSV(w io.Writer, explained []*profile.Explanation, _ bool) error {
 				costly[c.Function] = append(costly[c.Function], c.Class+"="+number(c.Rise()))
 			}
 		}
+		caused := map[*profile.Function]instruction.Cycles{}
+		if (view{e}).weighed() {
+			for _, c := range e.Causes() {
+				caused[c.Function] = c.Cycles
+			}
+		}
 		for _, f := range e.Functions {
 			rows = append(rows, []string{
 				plain.Cell(f.Name), number(f.Change()), number(f.Own[0]), number(f.Own[1]), number(f.Calls[0]), number(f.Calls[1]),
 				f.Status(), plain.Cell(f.Caller), number(f.Net), plain.Cell(f.Object), plain.Cell(e.Workload), number(change(f.LabOnly)),
-				plain.Cell(strings.Join(costly[f], " ")), plain.Cell(source[f]),
+				plain.Cell(strings.Join(costly[f], " ")), plain.Cell(source[f]), number(caused[f].Low), number(caused[f].High),
 			})
 		}
 	}

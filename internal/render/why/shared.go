@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -207,11 +206,6 @@ func costOf(name string) string {
 		return fmt.Sprintf("%s (%s) costs %s cycles on hardware.", name, class.Holds, Span(class.Cycles))
 	}
 	return fmt.Sprintf("%s counts %s. The cost on hardware: %s.", name, class.Holds, class.Cost)
-}
-
-// Span spells a range of cycles.
-func Span(c instruction.Cycles) string {
-	return spell.Value(math.Round(c.Low), "") + " to " + spell.Value(math.Round(c.High), "")
 }
 
 func anyClass(string, string) bool { return true }

@@ -29,7 +29,7 @@ func Text(w io.Writer, explained []*profile.Explanation, all bool) error {
 	var d doc.Doc
 	for _, e := range explained {
 		v := view{e}
-		d = append(d, v.banner(), v.totals(), v.functions(all), v.net(), v.lines(all), Waits(e), v.costly(all), v.notes())
+		d = append(d, v.banner(), v.totals(), v.causes(all), v.functions(all), v.lines(all), Waits(e), v.costly(all), v.notes())
 	}
 	return d.WriteText(w)
 }
@@ -45,11 +45,12 @@ func writeHTML(w io.Writer, explained []*profile.Explanation, all bool) error {
 func overview(explained []*profile.Explanation, all bool) doc.Doc {
 	banner := view{explained[0]}.banner()
 	banner.Title, banner.Headline = "Where the time went", spell.Plural(len(explained), "workload")+" explained."
-	totals := doc.NewTable("lrrR", "instructions in each operation", "base", "new", "change")
+	totals := doc.NewTable("lrrRr", "instructions in each operation", "base", "new", "change", "cycles on hardware")
 	for _, e := range explained {
-		totals.Add(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total(), e.Roots[1].Total()})...)
+		_, cycles := e.Work()
+		totals.Add(append(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total(), e.Roots[1].Total()}), SignedSpan(cycles))...)
 	}
-	return doc.Doc{banner, totals, Functions(explained, all), Waits(explained...), Costly(explained, anyClass, false)}
+	return doc.Doc{banner, totals, sharedCauses(explained, all), Functions(explained, all), Waits(explained...), Costly(explained, anyClass, false)}
 }
 
 // Details returns, for a page, a section on each workload with its flame graph.
@@ -78,7 +79,7 @@ func (v view) page(all, withBase bool) doc.Doc {
 	if withBase {
 		d = append(d, doc.Titled("One operation on the base side", v.flameGraph(0)))
 	}
-	return append(d, doc.Titled("Functions", v.functions(all), v.net(), v.lines(all), Waits(v.Explanation), v.costly(all)), doc.Titled("Totals", v.totals(), v.notes()))
+	return append(d, doc.Titled("Functions", v.causes(all), v.functions(all), v.lines(all), Waits(v.Explanation), v.costly(all)), doc.Titled("Totals", v.totals(), v.notes()))
 }
 
 func (v view) instructions() bool { return v.Sides[1].Origin.Clock == result.ClockInstructions }

@@ -43,12 +43,12 @@ var _ = Describe("an explanation", func() {
 
 	It("lists functions with the largest rise first, and marks those of one side", func() {
 		Expect(render("csv", false, e)).To(Equal(csvColumns + `
-new_name,410,0,410,0,1,new,run,0,vmlinux,cpuid,0,,
-lock,130,100,230,2,2,,new_name,130,vmlinux,cpuid,0,locked=1,
-main,40,100,140,0,0,,,40,qemu,cpuid,0,,
-run,0,300,300,1,1,,main,10,vmlinux,cpuid,0,,
-same,0,100,100,1,1,,run,0,vmlinux,cpuid,0,,
-old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
+new_name,410,0,410,0,1,new,run,0,vmlinux,cpuid,0,,,0,0
+lock,130,100,230,2,2,,new_name,130,vmlinux,cpuid,0,locked=1,,51.33,155
+main,40,100,140,0,0,,,40,qemu,cpuid,0,,,13.33,40
+run,0,300,300,1,1,,main,10,vmlinux,cpuid,0,,,3.33,10
+same,0,100,100,1,1,,run,0,vmlinux,cpuid,0,,,0,0
+old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,,0,0
 `))
 	})
 
@@ -56,7 +56,7 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 		text := render("text", false, e)
 		Expect(text).To(ContainSubstring("+200 instructions (+20.0%). Host functions account for 70% of that, and the VMM for 20%."))
 		Expect(text).To(MatchRegexp(`not accounted for +0 +20 +\+20\n`))
-		Expect(text).To(MatchRegexp(`net change *\nlock +\+130 *\nmain +\+40 *\nrun +\+10 *\n`))
+		Expect(text).To(MatchRegexp(`cost \+68 to \+205 cycles.*\n.*\n *\+51 to \+155 +\+130 +lock +vmlinux +locked \+1 *\n *\+13 to \+40 +\+40 +main +qemu *\n *\+3 to \+10 +\+10 +run +vmlinux +new_name`))
 		Expect(text).To(MatchRegexp(`locked +0 → 1 +lock +vmlinux +new_name\n`))
 		Expect(text).NotTo(ContainSubstring(" same "))
 		Expect(render("text", true, e)).To(And(ContainSubstring("\nsame "), MatchRegexp(`fence +2 +same`)))
@@ -90,7 +90,7 @@ old_name,-400,400,0,1,0,vanished,run,0,kvm.ko,cpuid,0,,
 				side(float64(150+own), "0 150 1 kvm.ko run", fmt.Sprintf("1 %d 1 kvm.ko %s_exit", own, name)))
 		}
 		text := render("text", false, grown("a", 100), grown("b", 100), grown("c", 107))
-		Expect(regexp.MustCompile(`(?m)^ +\+\d+ .*$`).FindAllString(text, -1)).To(HaveExactElements(MatchRegexp(`\+50 +run .* all 3$`), MatchRegexp(`\+7 +c_exit .* c$`)))
+		Expect(regexp.MustCompile(`(?m)^ +\+\d+  .*$`).FindAllString(text, -1)).To(HaveExactElements(MatchRegexp(`\+50 +run .* all 3$`), MatchRegexp(`\+7 +c_exit .* c$`)))
 		Expect(text).To(ContainSubstring("+57 of c's +57"))
 	})
 

@@ -35,6 +35,16 @@ func Run(ctx context.Context, pair *ab.Pair, start bool) (*profile.Explanation, 
 		}
 		return err
 	})
+	// A tracer's figures are not a profile's, so both sides need the same kind.
+	if err == nil && (measured[0].Tracer == nil) != (measured[1].Tracer == nil) {
+		err = pair.Each(ctx, func(ctx context.Context, side int, s *stage.Stage) (err error) {
+			if measured[side].Tracer == nil {
+				s.Progress.Note("The other side has no profile, so this one is traced too.")
+				measured[side], err = trace(ctx, s)
+			}
+			return err
+		})
+	}
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	} else if err != nil {
@@ -109,7 +119,10 @@ func Stored(results [2]*result.Result, names [2]string, workloads, allow []strin
 		return explained, nil
 	}
 	culprit := names[0]
-	if _, ok := profile.SideOf(results[0], lacking[0]); ok {
+	_, inBase := profile.SideOf(results[0], lacking[0])
+	if _, inNext := profile.SideOf(results[1], lacking[0]); inBase && inNext {
+		return nil, fmt.Errorf("only one of the profiles of %s has the work of tracing in it; measure both sides with this version of kvmbench", lacking[0])
+	} else if inBase {
 		culprit = names[1]
 	}
 	return nil, fmt.Errorf("%s has no profile of %s; only a run in a QEMU lab on the instruction clock makes one. "+

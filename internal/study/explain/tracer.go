@@ -33,6 +33,7 @@ func trace(ctx context.Context, s *stage.Stage) (profile.Side, error) {
 	if s.Counted {
 		j.Boots = cmp.Or(s.Options.Boots, 1)
 	}
+	j.Spec.Twice = false
 	if j.Spec.Uniform {
 		j.Spec.Ops = min(j.Spec.Ops, bareOps)
 	}

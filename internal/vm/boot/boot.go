@@ -15,6 +15,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
@@ -42,6 +43,13 @@ func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Bo
 		}
 		s.Recorder = nil
 	}
+	if s.Twice && (s.Recorder != nil || len(s.Figures) > 0 || s.Kind == catalog.Program) {
+		return runTwice(ctx, s, observe, log)
+	}
+	return runRetrying(ctx, s, observe, log)
+}
+
+func runRetrying(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
 	var warnings []string
 	for try := 0; ; try++ {
 		b, err := runOnce(ctx, s, observe, log)

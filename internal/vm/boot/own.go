@@ -4,13 +4,58 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
+	"github.com/kvmbench/kvmbench/result"
+	"github.com/kvmbench/kvmbench/tracer"
 )
+
+// runTwice takes a user's figures and profile from a boot that is not traced, since
+// tracing can double what an exit costs, and the exits from a second one.
+func runTwice(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
+	untraced, err := runRetrying(ctx, s, blind{s.Emulated}.start, log)
+	if err != nil {
+		return result.Boot{}, err
+	}
+	s.Recorder = nil
+	b, err := runRetrying(ctx, s, observe, log)
+	if err != nil {
+		return result.Boot{}, err
+	}
+	for i := range b.Figures {
+		untraced.Figures[i].Traced = &b.Figures[i].Value
+	}
+	b.Figures, b.Warnings = untraced.Figures, slices.Compact(append(untraced.Warnings, b.Warnings...))
+	b.Waited, b.Disturbed = max(b.Waited, untraced.Waited), b.Disturbed || untraced.Disturbed
+	return b, nil
+}
+
+// blind is an Observer that traces nothing. In a lab it keeps kvmbench's threads, and what
+// the last boot left to do, from taking turns with the workload.
+type blind struct{ lab bool }
+
+func (b blind) start(tracer.Options) (Observer, error) {
+	if b.lab {
+		time.Sleep(settle)
+		_ = self.DelayTimers(10 * time.Millisecond) // It fails only for a thread that has just ended.
+	}
+	return b, nil
+}
+
+func (blind) Take() (result.Boot, error) { return result.Boot{}, nil }
+
+func (b blind) Stop() (result.Boot, error) {
+	if b.lab {
+		_ = self.DelayTimers(0)
+	}
+	return result.Boot{}, nil
+}
 
 // ownGuest drives a user's kernel or disk.
 type ownGuest struct{}
@@ -88,7 +133,7 @@ func (p *Planner) own(s *Spec, w *catalog.Workload) *catalog.User {
 	if u.Path != "" {
 		s.Files = append(s.Files, u.Path)
 	}
-	s.MaxProfiled = profileLimit
+	s.MaxProfiled, s.Twice = profileLimit, true
 	if p.Counted && cmp.Or(p.Timeout, u.Timeout) == 0 {
 		s.Spin = spinLimit
 	}

@@ -16,13 +16,12 @@ const profileLimit = 5 * time.Second
 
 // limitRecording gives up the profile once the VMM has used too much CPU time.
 func (r *run) limitRecording(ctx context.Context) {
-	ticker := time.NewTicker(r.MaxProfiled / 5)
-	defer ticker.Stop()
-	for r.vm.CPUTime() < r.MaxProfiled {
+	// Looking takes the lab's CPU from the VMM, so it waits until the limit could be reached.
+	for used := time.Duration(0); used < r.MaxProfiled; used = r.vm.CPUTime() {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(max(r.MaxProfiled-used, r.MaxProfiled/5)):
 		}
 	}
 	r.unprofiled.Store(true)
@@ -32,7 +31,7 @@ func (r *run) limitRecording(ctx context.Context) {
 // endRecording ends the recording of a whole window.
 func (r *run) endRecording() error {
 	if !r.unprofiled.Load() {
-		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops, Traced: true})
+		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops, Traced: !r.Twice})
 	}
 	mark.Stop() // The recording may have begun after the limit.
 	r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("it has no profile, because its VM ran over %g billion instructions", r.MaxProfiled.Seconds()))
@@ -40,10 +39,10 @@ func (r *run) endRecording() error {
 }
 
 // startRecording starts the profile's recording. A command may start its VMM later,
-// so none of its code gets names.
+// so its code is known only by the programs among its files.
 func (r *run) startRecording() error {
 	if r.Command {
-		return r.Recorder.Start()
+		return r.Recorder.StartPrograms(r.Files)
 	}
 	return r.Recorder.Start(r.vm.PID())
 }

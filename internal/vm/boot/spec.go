@@ -44,6 +44,8 @@ type Spec struct {
 	Prompts    bool
 	// Figures are the numbers to read from the console.
 	Figures []catalog.Figure
+	// Twice boots the guest once more, untraced, for its figures and its profile.
+	Twice bool
 	// Soon, if set, is what a guest prints shortly before it times its round trip.
 	Soon string
 	// Functions, if set, is what a guest prints before the names of addresses that it was asked for.

@@ -28,7 +28,9 @@ type collector struct {
 	lacking []string
 	// unprofiled is true once the user knows that there will be no profile.
 	unprofiled bool
-	log        *result.KernelLog
+	// unsteady has, for each workload, the profiles of the boots that may not repeat.
+	unsteady map[string][]*result.Profile
+	log      *result.KernelLog
 	// contention says, for each lab on the wall clock, how its emulator has fared since the boot began.
 	contention map[*stage.Stage]func() host.Contention
 	// repeating is true once boots take the places of disturbed ones.
@@ -37,6 +39,7 @@ type collector struct {
 
 func newCollector(s *stage.Stage, boots []int) *collector {
 	c := &collector{stage: s, wanted: map[string]int{}, begun: map[string]int{}, contention: map[*stage.Stage]func() host.Contention{}}
+	c.unsteady = map[string][]*result.Profile{}
 	for i, spec := range s.Specs {
 		c.wanted[spec.Name] = boots[i]
 	}
@@ -69,7 +72,11 @@ func (c *collector) take(e event, from *stage.Stage) {
 		w.Error = e.Error.Text
 		c.failures = append(c.failures, fmt.Errorf("workload %s, boot %d: %w", w.Name, len(w.Boots)+1, e.Error))
 	case e.Boot != nil:
-		e.Boot.Profile = c.takeProfile(from.Profiler)
+		taken := c.takeProfile(from.Profiler)
+		e.Boot.Profile = taken.Profile
+		if taken.Profile != nil && !taken.Steady {
+			c.unsteady[w.Name] = append(c.unsteady[w.Name], taken.Profile)
+		}
 		if since := c.contention[from]; since != nil {
 			contention := since()
 			e.Boot.Waited, e.Boot.Disturbed = uint64(contention.Waited), contention.Disturbed()

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -54,6 +55,28 @@ var _ = Describe("collecting boots", func() {
 		Entry("on a quiet machine", "...", nil, 0),
 		Entry("after a passing load", "D.D"+".D"+".", []int{2, 1}, 0),
 		Entry("under a lasting load", "DDD"+"DDD", []int{3}, 3))
+
+	DescribeTable("boots again a lone boot that may not repeat, and keeps the steady ones", func(steady string, kept []uint64) {
+		c = newCollector(c.stage, []int{1})
+		boots := func(n []int) error {
+			for range n[0] {
+				w := &c.result.Workloads[0]
+				b := result.Boot{Ops: uint64(len(w.Boots)), Profile: &result.Profile{}}
+				if steady[b.Ops] == '-' {
+					c.unsteady[w.Name] = append(c.unsteady[w.Name], b.Profile)
+				}
+				w.Boots = append(w.Boots, b)
+			}
+			return nil
+		}
+		Expect(errors.Join(boots([]int{1}), c.repeatUnsteady(boots))).To(Succeed())
+		w, got := c.snapshot().Workloads[0], []uint64{}
+		for _, b := range w.Boots {
+			got = append(got, b.Ops)
+		}
+		Expect(got).To(Equal(kept))
+		Expect(w.Error).To(BeEmpty())
+	}, Entry(nil, "s", []uint64{0}), Entry(nil, "-s-", []uint64{1}), Entry(nil, "---", []uint64{0, 1, 2}))
 
 	It("stores lost exits, and tells once of each fault of the kernel", func() {
 		lost := []result.Key{{Event: result.HCall, Reason: "0x1"}}

@@ -38,6 +38,9 @@ func On(ctx context.Context, s *stage.Stage) (*result.Result, error) {
 	err := run(boots)
 	if err == nil {
 		s.Options.Refresh = false
+		err = c.repeatUnsteady(run)
+	}
+	if err == nil {
 		err = c.repeatDisturbed(run)
 	}
 	err = errors.Join(append(c.failures, cmp.Or(ctx.Err(), err))...)

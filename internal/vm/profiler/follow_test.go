@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 	"github.com/kvmbench/kvmbench/result"
@@ -82,6 +84,11 @@ func (m *machine) leaveEarly()                { m.word(1<<32 - 2) }
 
 // profileOf runs an operation once unmarked, and then in laps.
 func profileOf(laps Laps, n int, operation func(m *machine, lap int)) *result.Profile {
+	GinkgoHelper()
+	return takenOf(laps, n, operation).Profile
+}
+
+func takenOf(laps Laps, n int, operation func(m *machine, lap int)) Taken {
 	GinkgoHelper()
 	m := &machine{blocks: map[string]uint32{}}
 	m.mark(instruction.Start)
@@ -212,6 +219,15 @@ var _ = Describe("following the plug-in's stream", func() {
 		Expect(outline(p)).To(Equal([]string{"loop 1/0", " enter 4/1", "  [guest] 2/0", "tick 2/0", " lock 2/1[locked:1]"}))
 	})
 
+	DescribeTable("is steady while the typical lap is like the shorter ones", func(interrupted int, steady bool) {
+		Expect(takenOf(median, 31, func(m *machine, lap int) {
+			if lap < interrupted {
+				m.run("tick", 0, ret)
+			}
+			m.run("loop", 1, nop)
+		}).Steady).To(Equal(steady))
+	}, Entry(nil, 12, true), Entry(nil, 18, false))
+
 	It("does not count a class of calls whose functions the kernel lacks", func() {
 		p := profileOf(median, 3, func(m *machine, _ int) { m.run("loop", 1, nop) })
 		Expect(p.Costly).To(And(HaveKeyWithValue("exclusive-lock", 0.0), Not(HaveKey("mutex")), Not(HaveKey("rcu-wait"))))
@@ -288,6 +304,21 @@ var _ = Describe("a profiler", func() {
 555555556000-555555557000 r-xp 00002000 00:02 7                          /opt/my qemu
 7ffff7000000-7ffff7001000 rwxp 00000000 00:00 0 
 `)).To(Equal([]mapping{{0x555555556000, 0x555555557000, 0x2000, "/opt/my qemu"}}))
+	})
+
+	It("names a program that has yet to start by its own code, and no code after another's", func() {
+		path, err := os.Executable()
+		Expect(err).NotTo(HaveOccurred())
+		h := &host{Lab: Lab{Files: initramfs.New()}, programs: map[string]*symbols.Object{}, stray: &symbols.Function{Name: "stray"}}
+		h.programs[path] = symbols.NewProgram("vmm", path)
+		s := &space{host: h, programs: loaded(path, x86.Programs)}
+		Expect(s.programs).NotTo(BeEmpty())
+		code, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		m := s.programs[0]
+		middle := (m.End - m.Start) / 2
+		Expect(s.find(m.Start+middle, code[m.Offset+middle:][:16]).Object.Name).To(Equal("vmm"))
+		Expect(s.find(m.Start+middle, []byte("another program")).Name).To(Equal("stray"))
 	})
 
 	It("sends only the names of the kernel's own functions", func() {

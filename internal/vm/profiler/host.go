@@ -98,12 +98,12 @@ func (s *space) find(address uint64, code []byte) symbols.Spot {
 		if address < m.Start || address >= m.End {
 			continue
 		}
-		// A pseudo-file such as [vdso] has no bytes to compare, and a uprobe changes the first.
 		candidate, same := s.program(m.Path).AtOffset(address-m.Start+m.Offset, code)
 		if same {
 			return candidate
 		}
-		if spot.Function == s.stray {
+		// A pseudo-file such as [vdso] has no bytes to compare.
+		if strings.HasPrefix(m.Path, "[") {
 			spot = candidate
 		}
 	}

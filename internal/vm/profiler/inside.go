@@ -1,15 +1,20 @@
 package profiler
 
 import (
+	"debug/elf"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
@@ -108,8 +113,49 @@ func (r *Recorder) Start(pids ...int) error {
 	if r == nil {
 		return nil
 	}
-	mark.Stop() // A boot that failed may have left its recording open.
+	return r.start(nil, pids)
+}
+
+// StartPrograms is Start for processes that do not exist yet. The programs among some
+// files and folders get names, since a lab always loads one at the same address.
+func (r *Recorder) StartPrograms(files []string) error {
+	if r == nil {
+		return nil
+	}
 	var programs []mapping
+	for _, top := range files {
+		// What cannot be read stays unnamed.
+		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+			programs = append(programs, loaded(path, instruction.For(runtime.GOARCH).Programs)...)
+			return nil
+		})
+	}
+	return r.start(programs, nil)
+}
+
+// loaded returns where the code of a program will lie. One that can lie anywhere is put at base.
+func loaded(path string, base uint64) (code []mapping) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	if f.Type == elf.ET_EXEC {
+		base = 0
+	} else if !slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return nil
+	}
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
+			start := base&^(max(1, p.Align)-1) + p.Vaddr
+			code = append(code, mapping{start, start + p.Filesz, p.Off, path})
+		}
+	}
+	return code
+}
+
+func (r *Recorder) start(programs []mapping, pids []int) error {
+	mark.Stop() // A boot that failed may have left its recording open.
 	for _, pid := range append(pids, os.Getpid()) {
 		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid)) // A process that has ended runs no code.
 		programs = append(programs, codeIn(string(maps))...)

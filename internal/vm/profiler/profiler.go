@@ -45,9 +45,9 @@ type Profiler struct {
 	partial []byte
 	latest  *space
 
-	mu      sync.Mutex
-	profile *result.Profile
-	lack    error
+	mu    sync.Mutex
+	taken Taken
+	lack  error
 }
 
 // Attach returns the arguments that make QEMU, started by the given command, load
@@ -145,16 +145,16 @@ func (p *Profiler) Write(data []byte) (int, error) {
 		default: // The stream's reader has failed.
 		}
 	case n.Laps != nil && p.lacks() == nil:
-		profile, err := p.await(*n.Laps)
+		taken, err := p.await(*n.Laps)
 		p.fail(err)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.profile = profile
+		p.taken = taken
 	}
 	return len(data), err
 }
 
-func (p *Profiler) await(laps Laps) (*result.Profile, error) {
+func (p *Profiler) await(laps Laps) (Taken, error) {
 	for {
 		select {
 		case r := <-p.finished:
@@ -162,7 +162,7 @@ func (p *Profiler) await(laps Laps) (*result.Profile, error) {
 				return r.summarize(laps)
 			}
 		case <-time.After(patience):
-			return nil, errors.New("the emulator's plug-in recorded nothing")
+			return Taken{}, errors.New("the emulator's plug-in recorded nothing")
 		}
 	}
 }
@@ -184,12 +184,20 @@ func (p *Profiler) lacks() error {
 	return p.lack
 }
 
+// Taken is what a recording gave.
+type Taken struct {
+	Profile *result.Profile
+	// Steady is false if another boot may well give another profile: the operations
+	// differ among themselves, or kvmbench's runtime ran in a typical one.
+	Steady bool
+}
+
 // Take returns the profile of the recording that was stopped last, once. With no
 // profile, it says why if the profiler was attached and failed.
-func (p *Profiler) Take() (*result.Profile, error) {
+func (p *Profiler) Take() (Taken, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	profile := p.profile
-	p.profile = nil
-	return profile, p.lack
+	taken := p.taken
+	p.taken = Taken{}
+	return taken, p.lack
 }

@@ -15,6 +15,13 @@ import (
 // idleLoop is the function in which Linux waits for work, on every architecture.
 const idleLoop = "do_idle"
 
+// goMonitor is the function of the thread that Go's runtime wakes of its own accord.
+const goMonitor = "runtime.sysmon"
+
+// unsteady is the share by which a typical lap may exceed the one halfway to the shortest.
+// Beyond it, chance decides whether the typical lap is one that something interrupted.
+const unsteady = 0.005
+
 // summary turns laps into the figures of one operation.
 type summary struct {
 	*recording
@@ -23,9 +30,9 @@ type summary struct {
 }
 
 // summarize returns the profile of the laps that the round trip was taken from.
-func (r *recording) summarize(laps Laps) (*result.Profile, error) {
+func (r *recording) summarize(laps Laps) (Taken, error) {
 	if len(r.laps) == 0 {
-		return nil, errors.New("the emulator's plug-in saw no timed operations")
+		return Taken{}, errors.New("the emulator's plug-in saw no timed operations")
 	}
 	s := summary{r, r.set.Classes(), map[*profile.Call]int{}}
 	ops := max(1, laps.Ops)
@@ -39,11 +46,12 @@ func (r *recording) summarize(laps Laps) (*result.Profile, error) {
 			p.CostlyTotal[name] += n
 		}
 	}
-	typical := r.typical(laps)
+	typical, steady := r.typical(laps)
 	root := s.tree(p, typical, 1/float64(ops*uint64(len(typical))))
-	counted, idled, ran := root.Total(), false, map[string]bool{}
+	counted, idled, monitored, ran := root.Total(), false, false, map[string]bool{}
 	root.Walk(func(c *profile.Call) {
 		idled = idled || c.Function == idleLoop
+		monitored = monitored || c.Object == profile.Self && c.Function == goMonitor && c.Instructions > 0
 		ran[c.Object] = ran[c.Object] || c.Instructions > 0
 	})
 	for _, class := range s.classes {
@@ -56,12 +64,13 @@ func (r *recording) summarize(laps Laps) (*result.Profile, error) {
 	if idled && laps.RoundTrip > counted {
 		p.Frames = append(p.Frames, result.Frame{Instructions: laps.RoundTrip - counted, Object: "vmlinux", Function: instruction.Idle})
 	}
-	return p, nil
+	return Taken{p, steady && !monitored}, nil
 }
 
 func rank(quantile float64, n int) int { return min(int(quantile*float64(n)), n-1) }
 
-func (r *recording) typical(laps Laps) []lap {
+// typical returns the laps that stand for all, and whether they are like the shorter ones.
+func (r *recording) typical(laps Laps) (chosen []lap, steady bool) {
 	type measured struct {
 		lap
 		length uint64
@@ -75,11 +84,10 @@ func (r *recording) typical(laps Laps) []lap {
 	}
 	slices.SortStableFunc(all, func(a, b measured) int { return cmp.Compare(a.length, b.length) })
 	from := rank(laps.From, len(all))
-	var chosen []lap
 	for _, m := range all[from:max(from+1, rank(laps.To, len(all)))] {
 		chosen = append(chosen, m.lap)
 	}
-	return chosen
+	return chosen, float64(all[from].length) <= (1+unsteady)*float64(all[rank(laps.From/2, len(all))].length)
 }
 
 // costlyByLap returns, for each class, its count in each lap, with those of its parts.

@@ -35,9 +35,6 @@ func (p *Parser) choose(warn func(string)) (used []*table) {
 	for _, kind := range kinds {
 		tables := distinct(byKind[kind])
 		first := max(0, slices.IndexFunc(tables, (*table).named))
-		if timed := slices.IndexFunc(tables, func(t *table) bool { return t.entries[0].buckets != nil }); timed >= 0 && tables[first].tool == bpftrace {
-			first = timed
-		}
 		end := first + session(tables[first:])
 		used = append(used, tables[first:end]...)
 		for _, t := range slices.Concat(tables[:first], tables[end:]) {

@@ -38,7 +38,7 @@ type counter struct {
 
 var counters = []counter{
 	{tool: kvmexit, title: regexp.MustCompile(`(?i)\bKVM_EXIT_REASON\s+(?:COUNT|STAT)`), plain: true,
-		row: regexp.MustCompile(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+|.*/KVM\s+)?(?:EC_)?(?P<reason>[A-Z][A-Z_/]\w+)\s+(?P<count>` + number + `)(?:\s+(?P<mean>[\d.]+))?$`)},
+		row: regexp.MustCompile(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+|.*/KVM\s+|qemu\S*\s+)?(?:EC_)?(?P<reason>[A-Z][A-Z_/]\w+)\s+(?P<count>` + number + `)(?:\s+(?P<mean>[\d.]+))?$`)},
 	{tool: kvmStat, title: regexp.MustCompile(`(?i)^kvm\s+statistics|^Event\s+Total\b`), plain: true,
 		row: regexp.MustCompile(`(?i)^(?P<name>[a-z]\w*(?:\(.+\)|\s))\s*(?P<count>` + number + `)(?:\s+-?\d+[.,]\d%?)?(?:\s+(?P<rate>` + number + `))?(?:\s+<.*)?$`)},
 	{tool: domstats, title: regexp.MustCompile(`(?i)\bvirsh\b.*\bdomstats\b`),
@@ -106,7 +106,10 @@ func (p *Parser) readCount(at int, line string) bool {
 			return true
 		}
 		if c.title.MatchString(line) {
-			p.byTool[c.tool], p.within = nil, c.tool
+			p.within = c.tool
+			if c.tool != debugfs { // Its files may be printed one command at a time.
+				p.byTool[c.tool] = nil
+			}
 			p.timed = c.tool == kvmexit && strings.Contains(line, "_TIME")
 			p.titled = cmp.Or(p.titled, c.tool)
 		}

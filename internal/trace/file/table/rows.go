@@ -24,7 +24,12 @@ func (p *Parser) separate() {
 		return
 	}
 	var tables []*table
+	// Beside a histogram, bpftrace prints the maps that held each thread's state.
+	timed := slices.ContainsFunc(p.tables, (*table).isHistogram)
 	for _, t := range p.tables {
+		if timed && t.tool == bpftrace && !t.isHistogram() {
+			continue
+		}
 		if t.tool == perfTool {
 			tables = append(tables, t)
 			continue
@@ -41,6 +46,10 @@ func (p *Parser) separate() {
 		}
 	}
 	p.tables, p.separated = tables, true
+}
+
+func (t *table) isHistogram() bool {
+	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.buckets != nil })
 }
 
 // Discard warns of each table, for a text that is read as a trace. It reports

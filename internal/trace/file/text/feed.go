@@ -203,7 +203,7 @@ func (f *feeder) count(it *item) {
 	} else if it.Kind == f.standIn && (it.Kind != arch.Entry || it.isSureEntry()) {
 		exit := it.Event
 		exit.Kind = arch.Exit
-		if it.Kind != arch.Nested {
+		if it.Kind != arch.Nested && it.Kind != arch.Refine {
 			exit.Set, exit.Code = f.engine.Named(result.UnknownReason)
 		}
 		f.engine.Add(&exit)

@@ -189,6 +189,8 @@ func (s survey) standIn() (arch.Kind, string) {
 	switch {
 	case s.has(arch.Nested):
 		return arch.Nested, "the text has only a nested guest's exits, so they are counted but not timed; record kvm_exit and kvm_entry too"
+	case s.count(func(it *item) bool { return it.Set == arch.VMGExit }) > 0:
+		return arch.Refine, "the text has only an SEV-ES guest's requests, so they are counted but not timed; record kvm_exit and kvm_entry too"
 	case s.count((*item).isSureEntry) > 0:
 		return arch.Entry, "the text has entries but no exits, so each entry counts as an exit of unknown reason and time, at the address where the guest went on" + fix
 	case s.has(arch.Fault):

@@ -61,8 +61,8 @@ var _ = Describe("a fault on a KVM host", Ordered, ContinueOnFailure, func() {
 
 var _ = Describe("a fault of the lab", func() {
 	var output string
+	BeforeEach(func() { output = filepath.Join(GinkgoT().TempDir(), "r.json") })
 	launch := func(args ...string) *gexec.Session {
-		output = filepath.Join(GinkgoT().TempDir(), "r.json")
 		return kt.Start(kt.Command(append([]string{"run", "hypercall", "--lab=arm64", "-o", output}, args...)...))
 	}
 

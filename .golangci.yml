@@ -24,6 +24,7 @@ linters:
             - github.com/kvmbench/kvmbench/internal/arch
             - github.com/kvmbench/kvmbench/internal/host
             - github.com/kvmbench/kvmbench/internal/profile
+            - github.com/kvmbench/kvmbench/internal/judge/tuning
         trace:
           list-mode: lax
           files: ["${config-path}/tracer/**", "${config-path}/internal/trace/**", "!$test"]
@@ -51,6 +52,7 @@ linters:
             - github.com/kvmbench/kvmbench/harness
             - github.com/kvmbench/kvmbench/workloads
             - github.com/kvmbench/kvmbench/internal/vm
+            - github.com/kvmbench/kvmbench/internal/judge/tuning
         judge:
           list-mode: lax
           files: ["${config-path}/compare/**", "${config-path}/baselines/**", "${config-path}/internal/judge/**", "!$test"]

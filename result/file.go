@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/base/decompress"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
@@ -37,11 +38,16 @@ type file struct {
 	*Result
 }
 
-// Read reads a result of any format version and checks it. A reason that was
-// stored under a former name, such as PENDING_INTERRUPT, gets today's.
+// Read reads a result of any format version, compressed or not, and checks it. A reason
+// that was stored under a former name, such as PENDING_INTERRUPT, gets today's.
 // Secrets are masked, as by [Result.Write].
 func Read(r io.Reader) (*Result, error) {
-	data, err := plain.ReadAll(r, maxFileSize)
+	unpacked, err := decompress.Reader(r)
+	if err != nil {
+		return nil, err
+	}
+	defer unpacked.Close()
+	data, err := plain.ReadAll(unpacked, maxFileSize)
 	if err != nil {
 		return nil, err
 	}

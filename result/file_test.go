@@ -2,6 +2,7 @@ package result_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,6 +35,14 @@ var cpuid = result.Key{Event: result.VMExit, Reason: "cpuid"}
 var _ = Describe("a result file", func() {
 	var clean string
 	BeforeEach(func() { clean = written(withRows(result.Row{Key: cpuid, Time: distribution(100, 100, 200)})) })
+
+	It("opens when it is compressed", func() {
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		fmt.Fprint(packer, clean)
+		Expect(packer.Close()).To(Succeed())
+		Expect(result.Read(&packed)).To(WithTransform(written, Equal(clean)))
+	})
 
 	It("opens whole in every stored version", func() {
 		samples, _ := filepath.Glob("testdata/version-*.json")

@@ -96,7 +96,14 @@ var _ = Describe("the profile", Label("profile"), func() {
 		// QEMU then logs a line each time that KVM_RUN returns to kvm_cpu_exec.
 		session := kt.Kvmbench("explain", "pio-user", "--lab=amd64", "--new=--qemu-arg=-D --qemu-arg=/dev/null --qemu-arg=-trace --qemu-arg=kvm_run_exit")
 		Expect(session).To(gexec.Exit(0))
-		Expect(session.Out).To(gbytes.Say(`net change *\nkvm_cpu_exec +\+`))
+		Expect(session.Out).To(gbytes.Say(`through *\n *\+[\d,]+ to \+[\d,]+ +\+[\d,]+ +kvm_cpu_exec `))
+	})
+
+	It("traces both sides when only one has a profile", func() {
+		session := kt.Kvmbench("explain", "cpuid", "--lab=amd64", "--new=--setup "+kt.WriteFile("no-profile.sh", "rm -f /kvmbench-profile"))
+		Expect(session).To(gexec.Exit(0))
+		Expect(session.Err).To(gbytes.Say("traced too"))
+		Expect(session.Out).To(gbytes.Say("The tracer's cost for a call"))
 	})
 
 	It("names the wait that slows a VM's start and its life", func() {

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/judge/runs"
@@ -66,7 +67,7 @@ type Baseline struct {
 }
 
 var (
-	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+@-]{0,199}$`)
+	nameShape = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+@-]*$`)
 	marks     = regexp.MustCompile(`\((r|tm)\)`)
 	words     = regexp.MustCompile(`[a-z0-9]+`)
 )
@@ -78,10 +79,15 @@ func DefaultName(origin result.Origin) string {
 	return strings.Join(words.FindAllString(kind, -1), "-")
 }
 
+// validName counts by itself, since a counted repeat of all letters takes 15 ms to compile.
+func validName(name string) bool {
+	return nameShape.MatchString(name) && utf8.RuneCountInString(name) <= 200
+}
+
 func (s Store) dir() string { return cmp.Or(s.Dir, defaultDir) }
 
 func (s Store) path(name string) (string, error) {
-	if !validName.MatchString(name) {
+	if !validName(name) {
 		return "", fmt.Errorf("%q %w; use letters, digits and . _ + @ -, starting with a letter or digit", name, ErrBadName)
 	}
 	return filepath.Join(s.dir(), name+extension), nil
@@ -126,7 +132,7 @@ func (s Store) Names() ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), extension); ok && !entry.IsDir() && validName.MatchString(name) {
+		if name, ok := strings.CutSuffix(entry.Name(), extension); ok && !entry.IsDir() && validName(name) {
 			names = append(names, name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // RunTime names the figure that every program has.
@@ -17,7 +18,7 @@ type Figure = struct {
 	Higher            bool
 }
 
-var figureName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. %/+-]{0,63}$`)
+var figureName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. %/+-]*$`)
 
 // checkFigures returns the key at fault with any error.
 func checkFigures(figures []Figure) (key string, err error) {
@@ -37,7 +38,7 @@ func checkFigure(f Figure, taken []string) (key string, err error) {
 	switch {
 	case f.Name == "" || f.Match == "":
 		return "", errors.New("a figure needs a name and a match, such as {name: latency, match: 'p50 ([0-9.]+) us'}")
-	case !figureName.MatchString(f.Name):
+	case !figureName.MatchString(f.Name) || utf8.RuneCountInString(f.Name) > 64:
 		return ".name", fmt.Errorf("the figure's name %q must be up to 64 letters, digits, spaces and any of _.%%/+-", f.Name)
 	case slices.Contains(taken, strings.ToLower(f.Name)):
 		return ".name", fmt.Errorf("the figure's name %q is taken; choose another", f.Name)

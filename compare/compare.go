@@ -1,19 +1,15 @@
 // Package compare judges a new result against a base.
 //
 // A pass claims that the guest lost no more time than before, and a regression
-// that it lost more. Each boot gives one value of each figure. On a wall clock
-// those are tested with Welch's test on logarithms, with the level shared among all
-// figures, and must also pass a threshold. On the instruction clock the threshold
-// is enough for a workload that repeats. docs/verdict.md has the rules.
+// that it lost more. Each boot gives one value of each figure. A figure's
+// change has an interval, which allows for the noise between boots and the drift
+// between runs, and a threshold. docs/verdict.md has the rules.
 package compare
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -29,8 +25,7 @@ const (
 	Inconclusive Verdict = "inconclusive"
 	// Info is shown and not judged.
 	Info Verdict = "info"
-	// Error means that a workload is missing, broke, or lost the exit that it
-	// exists to cause.
+	// Error means that a workload is missing or broke.
 	Error Verdict = "error"
 )
 
@@ -43,7 +38,7 @@ type Options struct {
 	Allow []string
 	// Workloads restricts the comparison to these.
 	Workloads []string
-	// Alpha is the significance level over all figures. Zero means 0.05. A caller
+	// Alpha is the significance level over all figures. Zero means 0.01. A caller
 	// that looks twice at growing results should give each look half.
 	Alpha float64
 	// Interleaved says that the two sides' boots were taken in turn on one host, so
@@ -59,6 +54,8 @@ type Comparison struct {
 	Workloads []Workload `json:"workloads"`
 	// Differences lists how the two hosts differ.
 	Differences []Difference `json:"differences"`
+	// Unchecked names the checks that were not made, and so are no part of a pass.
+	Unchecked []string `json:"unchecked,omitempty"`
 	// Notes are caveats about the evidence.
 	Notes []string `json:"notes"`
 	// Base and New are the results that were compared. Being large, they are left
@@ -73,6 +70,15 @@ type Workload struct {
 	// Problem says what evidence is missing, or why the workload was not judged.
 	Problem  string    `json:"problem,omitempty"`
 	Findings []Finding `json:"findings"`
+	// Cycles is set where the lab has a profile of both sides.
+	Cycles *Cycles `json:"cycles,omitempty"`
+}
+
+// Cycles is how much longer an operation would take on hardware, as a range that
+// spans the processors that servers have.
+type Cycles struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
 }
 
 // Finding is the judgement of one figure. A number that is not known is NaN.
@@ -82,9 +88,9 @@ type Finding struct {
 	Label string
 	// Unit is ns, instructions or exits, alone or followed by /op, /s (for each vCPU) or /boot.
 	Unit string
-	// Base and New are geometric means over boots, or for the metric max the
-	// largest value. In figures that one preemption can multiply, such as time and
-	// tail, the highest sixth of the boots count as the highest of the rest.
+	// Base and New are means over boots, without the highest and the lowest fifth of
+	// each run's. For the metric max they are the largest value. For cycles Base is 0
+	// and New the change, and Change, Low and High are shares of the operation's cost.
 	Base, New float64
 	// BaseBoots and NewBoots are the figure in each boot.
 	BaseBoots, NewBoots []float64
@@ -117,60 +123,39 @@ type Difference struct {
 // Results judges next against base. It returns [ErrUnlike] for results that differ
 // in a way that options does not allow.
 func Results(base, next *result.Result, options Options) (*Comparison, error) {
-	if err := checkSize(base, next); err != nil {
-		return nil, err
+	o := judge.Options{Allow: options.Allow, Workloads: options.Workloads, Alpha: options.Alpha, Interleaved: options.Interleaved}
+	if options.Policy != nil {
+		o.Policy = options.Policy.rules
 	}
-	names, err := chosen(base, next, options.Workloads)
+	judged, err := judge.Results(base, next, o)
 	if err != nil {
 		return nil, err
 	}
-	if !(options.Alpha >= 0 && options.Alpha < 0.5) {
-		return nil, fmt.Errorf("the significance level %v is not between 0 and 0.5", options.Alpha)
-	}
-	allowed, err := likeness.Allow(options.Allow...)
-	if err != nil {
-		return nil, err
-	}
-	c := &Comparison{Base: base, New: next}
-	c.Notes, err = allowed.Check(base, next, names...)
-	if err != nil {
-		return nil, err
-	}
+	c := &Comparison{Verdict: Verdict(judged.Verdict), Unchecked: judged.Unchecked, Notes: judged.Notes, Base: base, New: next}
 	for _, d := range likeness.Between(base.Origin, next.Origin) {
 		c.Differences = append(c.Differences, Difference(d))
 	}
-	j := judge{alpha: cmp.Or(options.Alpha, 0.05), interleaved: options.Interleaved}
-	if options.Policy != nil {
-		j.policy = options.Policy.rules
-	}
-	for _, name := range names {
-		j.pairs = append(j.pairs, newPair(name, base, next, j.policy))
-	}
-	c.Workloads, c.Verdict = j.run(), Inconclusive
-	for _, verdict := range []Verdict{Pass, Inconclusive, Error, Regression} {
-		if slices.ContainsFunc(c.Workloads, func(w Workload) bool { return w.Verdict == verdict }) {
-			c.Verdict = verdict
+	for _, w := range judged.Workloads {
+		findings := make([]Finding, len(w.Figures))
+		for i, f := range w.Figures {
+			findings[i] = findingOf(f)
 		}
+		found := Workload{Name: w.Name, Verdict: Verdict(w.Verdict), Problem: strings.Join(w.Problems, "; "), Findings: findings}
+		if w.Weight != nil {
+			found.Cycles = &Cycles{w.Weight.Low, w.Weight.High}
+		}
+		c.Workloads = append(c.Workloads, found)
 	}
-	c.Notes = append(c.Notes, j.notes(len(options.Workloads) == 0)...)
 	return c, nil
 }
 
-// chosen returns the names of the workloads to judge.
-func chosen(base, next *result.Result, wanted []string) ([]string, error) {
-	var names []string
-	for _, w := range slices.Concat(base.Workloads, next.Workloads) {
-		if !slices.Contains(names, w.Name) {
-			names = append(names, w.Name)
-		}
+func findingOf(f *judge.Figure) Finding {
+	low, high, p := f.Interval()
+	base, next := f.Levels()
+	baseBoots, newBoots := f.Samples()
+	return Finding{
+		Workload: f.Workload, Event: f.Event, Reason: f.Reason, Metric: f.Metric, Label: f.Label, Unit: f.Unit,
+		Base: base, New: next, BaseBoots: baseBoots, NewBoots: newBoots, Change: f.Change(), Low: low, High: high, P: p,
+		Threshold: f.Threshold, Primary: f.Primary, Verdict: Verdict(f.Verdict), Why: f.Why(), BootsNeeded: f.BootsNeeded,
 	}
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
-			return nil, noWorkload.Of(fmt.Errorf("neither result has the workload %q; they have %s", name, strings.Join(names, ", ")))
-		}
-	}
-	if len(names) == 0 {
-		return nil, noWorkload.Of(errors.New("neither result has any workload; measure again"))
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return len(wanted) > 0 && !slices.Contains(wanted, name) }), nil
 }

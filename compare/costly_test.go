@@ -9,11 +9,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 var _ = Describe("costly instructions and calls", func() {
+	class, _ := instruction.Lookup("serialising")
+	serialising := class.Cycles
 	with := func(costly string) result.Workload {
 		return resulttest.Profiled("pio", "0 5000 1 kvm.ko run "+costly)
 	}
@@ -32,7 +35,9 @@ var _ = Describe("costly instructions and calls", func() {
 			}
 			Expect(err).NotTo(HaveOccurred())
 		}
-		c, err := compare.Results(resulttest.Result(result.ClockInstructions, base), resulttest.Result(result.ClockInstructions, next), options)
+		a, b := resulttest.Result(result.ClockInstructions, base), resulttest.Result(result.ClockInstructions, next)
+		a.Origin.Lab, b.Origin.Lab = "7.2", "7.2"
+		c, err := compare.Results(a, b, options)
 		Expect(err).NotTo(HaveOccurred())
 		return c
 	}
@@ -40,24 +45,54 @@ var _ = Describe("costly instructions and calls", func() {
 		return slices.DeleteFunc(c.Workloads[0].Findings, func(f compare.Finding) bool { return f.Event != result.Costly })
 	}
 
-	DescribeTable("are judged by their number in a loop's operation", func(base, next string, whole, figure compare.Verdict) {
+	DescribeTable("are weighed in cycles with the plain instructions", func(base, next string, whole, class compare.Verdict) {
 		c := judge(with(base), with(next))
 		Expect(c.Verdict).To(Equal(whole))
-		Expect(findings(c)).To(ConsistOf(And(HaveField("Verdict", figure), HaveField("Metric", compare.MetricCount), HaveField("Unit", "count/op"))))
+		Expect(findings(c)).To(ConsistOf(And(HaveField("Verdict", class), HaveField("Metric", compare.MetricCount), HaveField("Unit", "count/op"))))
 	},
 		Entry(nil, "wrmsr=0", "wrmsr=1", compare.Regression, compare.Regression),
-		Entry(nil, "mtspr=409", "mtspr=410", compare.Regression, compare.Regression),
-		Entry(nil, "exclusive-lock=1", "exclusive-lock=2", compare.Regression, compare.Regression),
-		Entry(nil, "wrmsr=0", "wrmsr=0.0625", compare.Pass, compare.Pass),
-		Entry(nil, "locked=2", "locked=5", compare.Pass, compare.Pass),
+		Entry(nil, "wrmsr=0", "wrmsr=0.02", compare.Pass, compare.Pass),
+		Entry(nil, "locked=2", "locked=3", compare.Pass, compare.Pass),
 		Entry(nil, "locked=2", "locked=6", compare.Regression, compare.Regression),
+		Entry("one more among many is too small to matter", "xsetbv=409", "xsetbv=410", compare.Pass, compare.Info),
+		Entry("a lock has no price, and its own gate", "exclusive-lock=1", "exclusive-lock=2", compare.Regression, compare.Regression),
 		Entry(nil, "wrmsr=1", "wrmsr=0", compare.Pass, compare.Improvement),
 		Entry(nil, "of-a-later-version=1", "of-a-later-version=9", compare.Pass, compare.Info))
 
-	It("must rise by a fifth too, where an operation is more than one exit", func() {
-		Expect(judge(mixed(with("locked=200")), mixed(with("locked=230"))).Verdict).To(Equal(compare.Pass))
-		Expect(judge(mixed(with("locked=200")), mixed(with("locked=250"))).Verdict).To(Equal(compare.Regression))
+	DescribeTable("give the verdict that hardware would", func(verdict compare.Verdict, low, high float64, next ...string) {
+		c := judge(resulttest.Profiled("cpuid", "0 1500 1 kvm_amd.ko svm_skip_emulated_instruction serialising=1", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"),
+			resulttest.Profiled("cpuid", next...))
+		Expect(c.Verdict).To(Equal(verdict))
+		Expect(c.Workloads[0].Cycles).To(And(HaveField("Low", BeNumerically("~", low, 1)), HaveField("High", BeNumerically("~", high, 1))))
+	},
+		Entry("code that only the lab runs", compare.Pass, 0.0, 0.0,
+			"0 1500 1 kvm_amd.ko svm_skip_emulated_instruction serialising=1", "1 1800 1 kvm.ko x86_emulate_instruction fence=9"),
+		Entry("a loss that a gain in such code hides", compare.Regression, 40.0, 120.0,
+			"0 1620 1 kvm_amd.ko svm_skip_emulated_instruction serialising=1", "1 1200 1 kvm.ko x86_emulate_instruction fence=3"),
+		Entry("more instructions that save a costly one", compare.Pass, serialising.Times(-1).Low+10, serialising.Times(-1).High+30,
+			"0 1530 1 kvm_amd.ko svm_skip_emulated_instruction serialising=0", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"),
+		Entry("so many more that it depends on the CPU", compare.Inconclusive, serialising.Times(-1).Low+100, serialising.Times(-1).High+300,
+			"0 1800 1 kvm_amd.ko svm_skip_emulated_instruction serialising=0", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"))
+
+	It("leave waiting to the round trip", func() {
+		waiting := func(idle string) result.Workload {
+			return resulttest.Profiled("slot", "0 5000 1 kvm.ko run", "0 "+idle+" 0 vmlinux [idle]")
+		}
+		Expect(regressions(judge(waiting("1000"), waiting("9000")))).To(ContainElement("slot round-trip round_trip"))
+	})
+
+	It("without a price must rise by a fifth too, where an operation is more than one exit", func() {
+		Expect(judge(mixed(with("exclusive-lock=200")), mixed(with("exclusive-lock=230"))).Verdict).To(Equal(compare.Pass))
+		Expect(judge(mixed(with("exclusive-lock=200")), mixed(with("exclusive-lock=250"))).Verdict).To(Equal(compare.Regression))
 		Expect(judge(mixed(with("rcu-wait=0")), mixed(with("rcu-wait=1"))).Verdict).To(Equal(compare.Regression))
+	})
+
+	It("that the new side did not count are unknown, and no gain", func() {
+		for _, class := range []string{"exclusive-lock", "locked"} {
+			next := with("wrmsr=0")
+			delete(next.Boots[0].Profile.Costly, class)
+			Expect(findings(judge(with(class+"=1"), next))).To(ConsistOf(And(HaveField("Reason", class), HaveField("Verdict", compare.Inconclusive))))
+		}
 	})
 
 	It("raise no alarm when one boot's typical operation holds a timer tick", func() {
@@ -74,17 +109,13 @@ var _ = Describe("costly instructions and calls", func() {
 		Expect(findings(judge(base, next))).To(BeEmpty())
 	})
 
-	It("leave the other figures to judge, and say so, when a side has no profile", func() {
+	It("are named as unchecked when the base has no profile, and are missing evidence when the new side has none", func() {
 		old := with("wrmsr=0")
 		for i := range old.Boots {
 			old.Boots[i].Profile = nil
 		}
-		c := judge(old, with("wrmsr=3"))
-		Expect(c.Verdict).To(Equal(compare.Pass))
-		Expect(findings(c)).To(BeEmpty())
-		Expect(c.Notes).To(ContainElement(HavePrefix("The base has no profile")))
-		Expect(judge(with("wrmsr=3"), old).Notes).To(ContainElement(HavePrefix("The new result has no profile")))
-		Expect(judge(with("wrmsr=3"), old, "rules: [{event: costly, reason: wrmsr, metric: count, limit: 3}]").Verdict).To(Equal(compare.Inconclusive))
+		Expect(judge(old, with("wrmsr=3"))).To(And(HaveField("Verdict", compare.Pass), HaveField("Unchecked", ConsistOf(HaveSuffix("the base has no profile")))))
+		Expect(judge(with("wrmsr=3"), old).Verdict).To(Equal(compare.Inconclusive))
 	})
 
 	It("follow a policy", func() {

@@ -33,7 +33,7 @@ var _ = DescribeTable("missing evidence is never a pass",
 	Entry("an unsupported one", func(w *result.Workload) { w.Unsupported, w.Boots = "no", nil }, compare.Error, compare.Inconclusive),
 	Entry("no boots", func(w *result.Workload) { w.Boots = nil }, compare.Error, compare.Error),
 	Entry("a workload that stopped short", func(w *result.Workload) { w.Error = "hung" }, compare.Error, compare.Error),
-	Entry("the loss of its exit", func(w *result.Workload) { w.Boots[1].Rows[0].Reason = "other" }, compare.Error, compare.Error),
+	Entry("the loss of its exit", func(w *result.Workload) { w.Boots[1].Rows[0].Reason = "other" }, compare.Regression, compare.Error),
 	Entry("no exits at all", func(w *result.Workload) { w.Causes, w.Boots[0].Rows = nil, nil }, compare.Error, compare.Error),
 	Entry("lost events", func(w *result.Workload) { w.Boots[0].Losses.Lost = 1 }, compare.Inconclusive, compare.Inconclusive),
 	Entry("events lost uncounted", func(w *result.Workload) { w.Boots[0].Losses.Gaps = 1 }, compare.Inconclusive, compare.Inconclusive),
@@ -174,7 +174,7 @@ var _ = Describe("recordings", func() {
 				return b
 			})
 		}
-		Expect(finding(judged(rounded(0), rounded(80)), "io", "trimmed_mean")).To(And(
+		Expect(finding(judged(rounded(0), rounded(80), compare.Options{Interleaved: true}), "io", "trimmed_mean")).To(And(
 			HaveField("Verdict", compare.Regression), HaveField("Change", BeNumerically("~", 0.088, 0.002))))
 	})
 })

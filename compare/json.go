@@ -44,7 +44,7 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 func (f *Finding) UnmarshalJSON(data []byte) error {
 	var s storedFinding
 	err := json.Unmarshal(data, &s)
-	if s.Base == 0 && s.New > 0 {
+	if s.Base == 0 && s.New > 0 && s.Metric != MetricCycles {
 		s.Change = number(math.Inf(1))
 	}
 	*f = Finding{

@@ -1,18 +1,19 @@
 package compare
 
 import (
-	"errors"
-
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 )
 
 // The values of [Finding.Metric], which docs/verdict.md defines.
 const (
+	MetricCycles        = figure.Cycles
 	MetricRoundTrip     = figure.RoundTrip
 	MetricTotal         = figure.Total
 	MetricTime          = figure.Time
+	MetricWindow        = figure.Window
 	MetricTail          = figure.Tail
 	MetricWorstVCPU     = figure.WorstVCPU
 	MetricWorstIdleRate = figure.WorstIdle
@@ -27,6 +28,10 @@ const (
 	MetricMean          = figure.Mean
 	MetricSum           = figure.Sum
 	MetricMax           = figure.Max
+	// MetricFaults counts the host kernel's warnings and oopses, and MetricLost marks an
+	// exit that a workload exists to cause and no longer does.
+	MetricFaults = figure.Faults
+	MetricLost   = figure.Lost
 	// MetricFigure is one of a workload's own figures, and MetricFigureHigher one that is better when higher.
 	MetricFigure       = figure.Own
 	MetricFigureHigher = figure.OwnHigher
@@ -45,14 +50,11 @@ var (
 	// ErrUnlike means results that differ in a way that [Options.Allow] does not name.
 	ErrUnlike error = likeness.ErrUnlike
 	// ErrNoWorkload means that neither result has a workload that was asked for, or any.
-	ErrNoWorkload error = noWorkload
+	ErrNoWorkload error = judge.ErrNoWorkload
 	// ErrTooLarge means results with too many workloads, boots or rows.
-	ErrTooLarge = errors.New("too large to compare")
+	ErrTooLarge error = judge.ErrTooLarge
 	// ErrBadPolicy means a policy that cannot be read, or has a mistake.
 	ErrBadPolicy error = badPolicy
 )
 
-const (
-	noWorkload fault.Kind = "no such workload"
-	badPolicy  fault.Kind = "the policy cannot be used"
-)
+const badPolicy fault.Kind = "the policy cannot be used"

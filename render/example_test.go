@@ -34,7 +34,7 @@ func ExampleComparison() {
 	// Output:
 	// KTAP version 1
 	// 1..1
-	// # cpuid: regression: round trip: 3,000 to 3,600 (+20.0%): rose past the 1% threshold
+	// # cpuid: regression: round trip: 3,000 to 3,600 (+20.0%, 95% interval +19.7% to +20.3%): worse by more than the 1% threshold
 	// not ok 1 cpuid
 	// true
 }

@@ -42,6 +42,11 @@ func (b *Boot) Omits(key Key) bool {
 // rename gives the reasons in a stored result the names that they have today.
 func (r *Result) rename() {
 	for _, w := range r.Workloads {
+		for i := range w.Causes {
+			if w.Causes[i].Event == VMExit {
+				w.Causes[i].Reason = alias.Current(w.Causes[i].Reason)
+			}
+		}
 		for _, b := range w.Boots {
 			for i := range b.Rows {
 				if row := &b.Rows[i]; row.Event == VMExit {

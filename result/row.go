@@ -128,3 +128,7 @@ func (w *Workload) Rows() []Row {
 	}
 	return Merge(rows)
 }
+
+// IsRecording reports whether the workload was traced or imported, and not run by
+// kvmbench, which could then not run it again.
+func (w *Workload) IsRecording() bool { return w.Hash == "" }

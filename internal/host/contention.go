@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-)
 
-// disturbedShare is how much waiting disturbs a measurement. A wait can stretch a
-// time by its own share, and 5% is the least rise that a comparison looks for.
-const disturbedShare = 0.05
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
+)
 
 // idleTick is the step in which the kernel gives a CPU's idle time.
 const idleTick = 10 * time.Millisecond
@@ -27,7 +25,7 @@ type Contention struct {
 // Disturbed reports whether other work kept the threads waiting too long. Waits for
 // a wake-up, or for each other, are part of what is measured and take nothing.
 func (c Contention) Disturbed() bool {
-	return c.Waited.Seconds() > disturbedShare*(c.Ran+c.Waited).Seconds() && c.Taken.Seconds() > disturbedShare*c.Elapsed.Seconds()
+	return c.Waited.Seconds() > tuning.Busy*(c.Ran+c.Waited).Seconds() && c.Taken.Seconds() > tuning.Busy*c.Elapsed.Seconds()
 }
 
 // Contenders are the threads that a measurement needs to run.

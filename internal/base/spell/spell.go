@@ -3,6 +3,7 @@
 package spell
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -147,6 +148,17 @@ func Change(change float64) string {
 		return "0.0%"
 	}
 	return Known("%+.1f%%", 100*change)
+}
+
+// Range spells a change that lies between two whole numbers, such as "-3 to +1,200".
+func Range(low, high float64) string {
+	whole := func(v float64) string {
+		return map[int]string{-1: "-", 1: "+"}[cmp.Compare(math.Round(v), 0)] + Count(uint64(math.Round(math.Abs(v))))
+	}
+	if whole(low) == whole(high) {
+		return whole(low)
+	}
+	return whole(low) + " to " + whole(high)
 }
 
 // Capital gives one of kvmbench's own words a capital letter.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
@@ -23,7 +24,7 @@ func runCommand() *cobra.Command {
 		Use:   "run [WORKLOAD|FILE.yaml]... [-- PROGRAM [ARG]...]",
 		Short: "Boot guests under KVM, trace their exits, and write a result",
 		Long: `Boot each workload several times under QEMU and KVM, trace its exits, write the
-result and print its distributions. With no workload it runs the quick suite.
+result and print a summary. With no workload it runs the quick suite.
 A program after -- is run in a Linux guest, as a workload of your own.
 
 Where this host has no KVM that emits exits, or a flag needs it, run uses the lab:
@@ -67,7 +68,7 @@ an emulated Linux host with real KVM, whose clock counts instructions.`,
 			}
 			r, err := measure.ToFile(cmd.Context(), options, output)
 			if r != nil && !atomicfile.IsStdout(output) {
-				err = errors.Join(err, report.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), r))
+				err = errors.Join(err, report.Summarise(cmd.OutOrStdout(), cmd.ErrOrStderr(), r, shellquote.Join("kvmbench", "report", output)))
 			}
 			return err
 		},

@@ -74,7 +74,7 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	boots := imported.Workloads[0].Boots
-	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, spell.Count(figure.Exits(boots...)), spell.Plural(len(boots), "boot")))
+	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, spell.Count(figure.CountExits(boots...)), spell.Plural(len(boots), "boot")))
 	return nil
 }
 

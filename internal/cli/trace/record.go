@@ -153,7 +153,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) error {
 	if err := errors.Join(err, atomicfile.KeepOld(r.output), write(cmd, recorded, r.output)); err != nil {
 		return err
 	}
-	if figure.Exits(boot) == 0 {
+	if figure.CountExits(boot) == 0 {
 		r.Warn(`no KVM exits were seen; check that a guest was running, and see "kvmbench doctor"`)
 	}
 	notes.Note(r.summary(boot))
@@ -172,5 +172,5 @@ func (r *recorder) summary(boot result.Boot) string {
 	if r.Raw != "" {
 		files += " and " + r.Raw
 	}
-	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, spell.Count(figure.Exits(boot)), spell.Plural(len(vms), "VM"), spell.Time(float64(boot.Window), false))
+	return fmt.Sprintf("Wrote %s: %s exits of %s in %s.", files, spell.Count(figure.CountExits(boot)), spell.Plural(len(vms), "VM"), spell.Time(float64(boot.Window), false))
 }

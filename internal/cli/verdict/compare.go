@@ -12,12 +12,14 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/output"
+	"github.com/kvmbench/kvmbench/internal/trace/file"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 func compareCommand() *cobra.Command {
 	var flags judging
 	var inputs sideFlags
+	var guest string
 	cmd := &cobra.Command{
 		Use:   "compare {BASE NEW | FILE}",
 		Short: "Judge one result against another",
@@ -35,8 +37,13 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
   kvmbench compare old.json new.json --policy policy.yaml --format html -o verdict.html`,
 		Args: inputs.parse,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.prepare(append(args, inputs.formats)...); err != nil {
+			if err := flags.prepare(append(args, inputs.formats, guest)...); err != nil {
 				return err
+			}
+			if guest != "" {
+				if err := flags.readGuest(cmd, guest); err != nil {
+					return fmt.Errorf("--guest: %w", err)
+				}
 			}
 			base, next, err := inputs.read(cmd)
 			if err != nil {
@@ -51,6 +58,7 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 	}
 	flags.register(cmd)
 	inputs.register(cmd)
+	cmd.Flags().StringVar(&guest, "guest", "", "say what share of its time the guest recorded in `FILE` would lose")
 	return cmd
 }
 
@@ -60,6 +68,7 @@ type judging struct {
 	all                  bool
 	options              compare.Options
 	write                output.Writer
+	guest                *output.Guest
 }
 
 func (j *judging) register(cmd *cobra.Command) {
@@ -69,7 +78,7 @@ func (j *judging) register(cmd *cobra.Command) {
 	f.StringVar(&j.policy, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
 	f.StringSliceVar(&j.options.Allow, "allow", nil, "compare although the results differ in `WHAT`: "+strings.Join(likeness.Kinds, ", "))
 	f.StringSliceVar(&j.options.Workloads, "workload", nil, "compare only the workloads with these `NAMES`")
-	f.BoolVar(&j.all, "all", false, "list every figure in text and Markdown")
+	f.BoolVar(&j.all, "all", false, "list every workload, figure and function, and not just a screen")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.Formats.Names(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(likeness.Kinds, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -87,6 +96,14 @@ func (j *judging) prepare(inputs ...string) (err error) {
 	return atomicfile.Check(j.file, append(inputs, j.policy)...)
 }
 
+func (j *judging) readGuest(cmd *cobra.Command, path string) error {
+	trace, err := file.ReadFile(cmd.Context(), path, file.Options{Stdin: cmd.InOrStdin(), Results: true})
+	if err == nil {
+		j.guest, err = output.NewGuest(path, trace.Result)
+	}
+	return err
+}
+
 // finish writes the comparison and returns its exit status.
 func (j *judging) finish(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) error {
 	if err := j.print(cmd, c, baseName, newName); err != nil {
@@ -97,7 +114,7 @@ func (j *judging) finish(cmd *cobra.Command, c *compare.Comparison, baseName, ne
 
 func (j *judging) print(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) (err error) {
 	write := func(w io.Writer) error {
-		return j.write(w, output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all})
+		return j.write(w, output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all, Guest: j.guest})
 	}
 	if j.file != "" {
 		err = atomicfile.Write(j.file, write)

@@ -10,16 +10,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
-)
 
-const (
-	// minSloping is the fewest points that can show creep.
-	minSloping = 5
-	// spikeHeight is how many standard deviations a lone point must stand from
-	// both its neighbours to be set aside.
-	spikeHeight = 6
-	// trustedPoints is the evidence that Options.Repeats is worth.
-	trustedPoints = 6
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 )
 
 // Options say how much evidence a change needs.
@@ -28,7 +20,7 @@ type Options struct {
 	Alpha float64
 	// Floor is the least standard deviation to assume. It must be above zero.
 	Floor float64
-	// Repeats says that the series should repeat to within Floor, so that even
+	// Repeats says that the series is known to have little noise, so that even
 	// two points can show a step.
 	Repeats bool
 }
@@ -83,14 +75,11 @@ func Find(series []float64, o Options) Fit {
 	}
 	var fit Fit
 	rough := max(o.Floor, roughNoise(series, at))
-	at, fit.Spikes = withoutSpikes(series, at, spikeHeight*rough)
+	at, fit.Spikes = withoutSpikes(series, at, tuning.Spike*rough)
 
 	n := len(at)
 	s := newSums(series, at)
 	weight := float64(n - 2)
-	if o.Repeats {
-		weight = max(weight, trustedPoints)
-	}
 	chi := distuv.ChiSquared{K: 1}
 	p := penalties{step: chi.Quantile(1 - o.Alpha/2/float64(n)), slope: chi.Quantile(1 - o.Alpha/2)}
 	floored := func(m model) float64 { return max(m.residual, float64(n)*o.Floor*o.Floor) }
@@ -99,11 +88,14 @@ func Find(series []float64, o Options) Fit {
 	// The best split depends on the noise, and the noise on the split. Each turn
 	// improves both, from a start that is too low and from one that is too high.
 	best, low := s.flat(), rough/2
-	if n < 2*minSloping { // Among so few differences, a step may be the typical one.
+	if n < 2*tuning.CreepNights { // Among so few differences, a step may be the typical one.
 		low = o.Floor
 	}
+	if o.Repeats {
+		best = s.partition(max(o.Floor, 2*low)*max(o.Floor, 2*low), p)
+	}
 	for _, variance := range []float64{low * low, floored(best) / weight} {
-		for last := math.Inf(1); weight > 0; {
+		for last := math.Inf(1); weight > 0 && !o.Repeats; {
 			m := s.partition(variance, p)
 			if score(m) < score(best) {
 				best = m

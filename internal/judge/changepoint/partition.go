@@ -1,8 +1,11 @@
 package changepoint
 
 import (
+	"cmp"
 	"math"
 	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 )
 
 // penalties are what a step and a slope must save, in variances.
@@ -57,6 +60,10 @@ func (s *sums) flat() model {
 	return model{segments: []Segment{g}, residual: residual}
 }
 
+// keptStarts bounds the search, so that its time grows only as the series does. The last
+// stretch may start at one of so many recent places, or at one of the best older ones.
+const keptStarts = 16
+
 // partition returns the best model for a known variance.
 func (s *sums) partition(variance float64, p penalties) model {
 	type ending struct {
@@ -66,17 +73,23 @@ func (s *sums) partition(variance float64, p penalties) model {
 	}
 	step, slope := p.step*variance, p.slope*variance
 	best := make([]ending, len(s.at)+1)
+	var starts []ending
 	for b := 1; b < len(best); b++ {
-		best[b].cost = math.Inf(1)
-		for a := range b {
-			xx, xy, cost := s.centred(a, b)
-			sloping := b-a >= minSloping && xy*xy > slope*xx
+		best[b].cost, starts = math.Inf(1), append(starts, ending{from: b - 1})
+		for i, start := range starts {
+			xx, xy, cost := s.centred(start.from, b)
+			sloping := b-start.from >= tuning.CreepNights && xy*xy > slope*xx
 			if sloping {
 				cost += slope - xy*xy/xx
 			}
-			if cost += best[a].cost + step; cost < best[b].cost {
-				best[b] = ending{cost, a, sloping}
+			starts[i] = ending{cost + best[start.from].cost + step, start.from, sloping}
+			if starts[i].cost < best[b].cost {
+				best[b] = starts[i]
 			}
+		}
+		if len(starts) == 3*keptStarts {
+			slices.SortFunc(starts[:2*keptStarts], func(x, y ending) int { return cmp.Compare(x.cost, y.cost) })
+			starts = slices.Delete(starts, keptStarts, 2*keptStarts)
 		}
 	}
 	var m model

@@ -1,13 +1,10 @@
-// Package figure turns a workload's boots into the per-boot figures that
-// comparisons, calibration and histories judge.
+// Package figure turns a workload's boots into figures, each with a value for each boot.
 package figure
 
 import (
 	"maps"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -21,49 +18,60 @@ func (id ID) With(metric string) ID {
 	return id
 }
 
-// TotalOf returns the ID of a workload's total.
-func TotalOf(workload string) ID { return ID{workload, WorkloadEvent, "total", Total} }
+// Whole returns the ID of a figure of the whole workload.
+func (id ID) Whole(metric string) ID {
+	m := Lookup(metric)
+	return ID{id.Workload, m.Event, m.Reason, metric}
+}
 
-// RoundTripOf returns the ID of a workload's round trip.
-func RoundTripOf(workload string) ID { return ID{workload, GuestEvent, "round-trip", RoundTrip} }
+// Key returns the figure's row.
+func (id ID) Key() result.Key { return result.Key{Event: id.Event, Reason: id.Reason} }
 
 // IsRow reports whether the figure belongs to a row, not to a whole workload.
 func (id ID) IsRow() bool {
 	return id.Event != GuestEvent && id.Event != WorkloadEvent && id.Event != HostEvent && id.Event != result.Costly
 }
 
+// IsOwn reports whether the figure is one that the workload reports of itself.
+func (id ID) IsOwn() bool { return id.Metric == Own || id.Metric == OwnHigher }
+
+// Bound is a figure as it was measured, or an end of what chance and rounding within
+// the boots leave open. Most figures have the same value for all three.
+type Bound int
+
+// The bounds.
+const (
+	Value Bound = iota
+	Low
+	High
+	bounds
+)
+
+func (b Bound) lean() float64 { return [bounds]float64{Low: -1, High: 1}[b] }
+
 // Series is one figure in each of a workload's boots.
 type Series struct {
 	ID
+	// Rank numbers a vCPU's figure, from 0 for the highest in each boot. Ranks stand
+	// in for names, since work moves between vCPUs.
+	Rank  int
 	Label string
 	// Unit is "exits" or the clock, followed by "/" and the Per where it has one.
 	Unit string
-	// Values has an entry for each boot: NaN where the boot cannot give the
-	// figure, and 0 for the count or total of a row that it does not have.
-	Values []float64
-	// Blur is the logarithm of the rise that the figure could show with no real
-	// change, because of how it is measured.
-	Blur float64
+	// Boots has each bound in each boot. It is NaN where the figure does not apply or
+	// is unknown, and 0 for the count or the time of a row that a boot does not have.
+	Boots [bounds][]float64
+	// Runs numbers the boots by their run.
+	Runs []int
 	// OneExit is what one exit in a boot adds to a count.
 	OneExit float64
 	// Slack is that of [result.Figure].
 	Slack float64
-	// Background marks a row of a few host interrupts, which say nothing about the
-	// workload and are not in its total.
-	Background bool
+	// ByChance marks a row of the host's own interrupts, which no two boots have alike.
+	ByChance bool
 }
 
-// Complete reports whether every boot gave the figure.
-func (s Series) Complete() bool {
-	return len(s.Values) > 0 && !slices.ContainsFunc(s.Values, math.IsNaN)
-}
-
-// Empty reports whether no boot gave the figure.
-func (s Series) Empty() bool {
-	return !slices.ContainsFunc(s.Values, func(v float64) bool { return !math.IsNaN(v) })
-}
-
-// Per is what counts and totals are divided by.
+// Per is what counts and sums are divided by.
 type Per string
 
 // From best to worst. PerSecond is per vCPU too. A boot that gives no duration can only be taken whole.
@@ -76,7 +84,7 @@ const (
 // Basis returns the best divisor that every boot of the workloads has.
 func Basis(workloads ...*result.Workload) Per {
 	for _, per := range []Per{PerOp, PerSecond} {
-		lacks := func(b result.Boot) bool { return per.Of(&b) == 0 }
+		lacks := func(b result.Boot) bool { return per.of(&b) == 0 }
 		if !slices.ContainsFunc(workloads, func(w *result.Workload) bool { return slices.ContainsFunc(w.Boots, lacks) }) {
 			return per
 		}
@@ -84,22 +92,14 @@ func Basis(workloads ...*result.Workload) Per {
 	return PerBoot
 }
 
-// Of returns a boot's divisor.
-func (p Per) Of(b *result.Boot) float64 {
+func (p Per) of(b *result.Boot) float64 {
 	switch p {
 	case PerOp:
 		return float64(b.Ops)
 	case PerSecond:
-		return float64(b.Window) / 1e9 * p.vcpus(b)
+		return float64(b.Window) / 1e9
 	}
 	return 1
-}
-
-func (p Per) vcpus(b *result.Boot) float64 {
-	if p != PerSecond || Tabular(b) {
-		return 1
-	}
-	return float64(max(1, len(vcpusOf(b))))
 }
 
 // Runs returns the number of runs that a result was built from.
@@ -113,75 +113,139 @@ func Runs(r *result.Result) int {
 	return len(runs)
 }
 
-// Of returns the figures of a workload that ran on the given clock: first those
-// of the whole workload, then those of each row.
-func Of(w *result.Workload, clock string, per Per) (all []Series) {
-	boots, rows := measure(w, per)
-	divisors, oneExit := make([]float64, len(boots)), 0.0
-	for i := range boots {
-		divisors[i] = per.Of(&w.Boots[i])
-		oneExit += 1 / divisors[i] / float64(len(boots))
+// Figures returns the figures of the whole workload, and then those of each row that
+// either side has.
+func (s *Side) Figures() (all []Series) {
+	for _, r := range s.other.rows {
+		s.rowOf(&result.Row{Key: r.Key, Idle: r.idle, Label: r.label})
 	}
-	series := func(m *Metric, event, reason string, value func(boot int) float64) Series {
-		s := Series{ID: ID{w.Name, event, reason, m.Name}, Unit: clock, Values: make([]float64, len(boots)), OneExit: oneExit}
-		for i := range boots {
-			s.Values[i] = value(i)
-		}
-		if m.IsCount() {
-			s.Unit = "exits"
-		}
-		if m.Name == Count {
-			s.Unit = "count/op"
-		}
-		if m.Divided {
-			s.Unit += "/" + string(per)
-			floats.Div(s.Values, divisors)
-		}
-		return s
-	}
+	boots := s.measure()
+	s.oneExit = float64(len(s.Boots)) / s.Exposure()
 	for k := range Metrics {
 		m := &Metrics[k]
-		if m.OfBoot != nil {
-			all = append(all, series(m, m.Event, m.Reason, func(i int) float64 { return m.OfBoot(&boots[i]) }))
+		if m.ofBoot != nil {
+			all = append(all, s.series(&boots, m, m.Event, m.Reason, m.ofBoot))
 		}
-		values := named(m, w.Boots)
-		for _, reason := range slices.Sorted(maps.Keys(values)) {
-			s := series(m, m.Event, reason, func(i int) float64 { return values[reason][i] })
-			if s.IsOwn() {
-				s.describeOwn(w.Boots, clock)
-			}
-			all = append(all, s)
-		}
+		all = append(all, s.namedSeries(&boots, m)...)
+		all = append(all, s.rankedSeries(&boots, m)...)
 	}
-	for _, r := range rows {
+	omitted := make([]func(result.Key) bool, len(s.Boots))
+	for j, r := range s.rows {
 		for k := range Metrics {
 			m := &Metrics[k]
-			if m.OfRow == nil || r.idle != (m.Name == IdleRate) {
+			if m.ofRow == nil || r.idle != (m.Name == IdleRate) {
 				continue
 			}
-			s := series(m, r.Event, r.Reason, func(i int) float64 {
-				if r.cells[i].Time.Count == 0 && boots[i].Omits(r.Key) {
-					return math.NaN()
+			found := s.series(&boots, m, r.Event, r.Reason, func(b *boot) float64 { return m.ofRow(&b.cells[j]) })
+			found.Label, found.ByChance = r.label, r.byChance
+			for i := range s.Boots {
+				if omitted[i] == nil {
+					omitted[i] = omissions(&s.Boots[i])
 				}
-				return m.OfRow(&r.cells[i])
-			})
-			s.Label, s.Background, s.Blur = r.label, r.background, r.blur(m.Name)
-			all = append(all, s)
+				if r.boots[i].Time.Count == 0 && omitted[i](r.Key) {
+					found.Boots[Value][i], found.Boots[Low][i], found.Boots[High][i] = math.NaN(), math.NaN(), math.NaN()
+				}
+			}
+			all = append(all, found)
 		}
 	}
 	return all
 }
 
-// named returns a metric's named figures, with their values in each boot.
-func named(m *Metric, boots []result.Boot) map[string][]float64 {
-	found := map[string][]float64{}
-	for i := 0; m.Named != nil && i < len(boots); i++ {
-		for reason, value := range m.Named(&boots[i]) {
-			if found[reason] == nil {
-				found[reason] = slices.Repeat([]float64{math.NaN()}, len(boots))
+// omissions returns [result.Boot.Omits] for rows that a boot lacks. Where their reasons
+// have names, the answer is the same for a whole kind of row.
+func omissions(b *result.Boot) func(result.Key) bool {
+	byEvent := map[string]bool{}
+	return func(key result.Key) bool {
+		if _, known := byEvent[key.Event]; !known {
+			byEvent[key.Event] = b.Omits(result.Key{Event: key.Event})
+		}
+		return byEvent[key.Event] || key.Reason == result.UnknownReason
+	}
+}
+
+func (s *Side) series(boots *[bounds][]boot, m *Metric, event, reason string, of func(*boot) float64) Series {
+	found := Series{ID: ID{s.Name, event, reason, m.Name}, Unit: s.clock, Runs: s.runs, OneExit: s.oneExit}
+	switch {
+	case m.Counts:
+		found.Unit = "exits"
+	case m.Name == Count:
+		found.Unit = "count/op"
+	}
+	if m.Divided {
+		found.Unit += "/" + string(s.per)
+	}
+	for bound := range bounds {
+		found.Boots[bound] = make([]float64, len(s.Boots))
+		for i := range s.Boots {
+			value := of(&boots[bound][i])
+			if m.Divided {
+				value /= s.divisor(&s.Boots[i])
 			}
-			found[reason][i] = value
+			found.Boots[bound][i] = value
 		}
 	}
 	return found
+}
+
+// namedSeries returns a metric's figures that each have a name of their own.
+func (s *Side) namedSeries(boots *[bounds][]boot, m *Metric) (all []Series) {
+	values, names := map[*result.Boot]map[string]float64{}, map[string]bool{}
+	for i := 0; m.named != nil && i < len(s.Boots); i++ {
+		values[&s.Boots[i]] = m.named(&boots[Value][i])
+		for name := range values[&s.Boots[i]] {
+			names[name] = true
+		}
+	}
+	declared := map[string]result.Figure{}
+	for _, b := range s.Boots {
+		for _, f := range b.Figures {
+			declared[f.Name] = f
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		found := s.series(boots, m, m.Event, name, func(b *boot) float64 {
+			if value, given := values[b.Boot][name]; given {
+				return value
+			}
+			return math.NaN()
+		})
+		if found.IsOwn() {
+			found.Unit, found.Slack = declared[name].UnitOn(s.clock), declared[name].Slack
+		}
+		all = append(all, found)
+	}
+	return all
+}
+
+// rankedSeries returns a metric's figure for each rank of vCPU that both sides have.
+func (s *Side) rankedSeries(boots *[bounds][]boot, m *Metric) (all []Series) {
+	ranks := min(s.width, s.other.width)
+	if m.ofVCPU == nil || ranks < 2 {
+		return nil
+	}
+	// A figure per second is for one vCPU already.
+	scale := s.divisor(&s.Boots[0]) / s.per.of(&s.Boots[0])
+	sorted := map[*boot][]float64{}
+	for bound := range bounds {
+		for i := range s.Boots {
+			b, values := &boots[bound][i], make([]float64, s.width)
+			for j, v := range b.vcpus {
+				values[j] = scale * m.ofVCPU(v)
+			}
+			slices.Sort(values)
+			sorted[b] = values
+		}
+	}
+	for rank := range ranks {
+		found := s.series(boots, m, m.Event, m.Reason, func(b *boot) float64 {
+			if b.vcpus == nil {
+				return math.NaN()
+			}
+			return sorted[b][s.width-1-rank]
+		})
+		found.Rank, found.OneExit = rank, scale*found.OneExit
+		all = append(all, found)
+	}
+	return all
 }

@@ -21,8 +21,8 @@ func TestFigure(t *testing.T) {
 func values(boots ...result.Boot) map[string][]float64 {
 	w := &result.Workload{Name: "w", Hash: "run", Boots: boots}
 	found := map[string][]float64{}
-	for _, s := range figure.Of(w, result.ClockInstructions, figure.Basis(w)) {
-		found[s.Reason+" "+s.Metric] = s.Values
+	for _, s := range figure.Alone(w, &result.Origin{}).Figures() {
+		found[s.Reason+" "+s.Metric] = s.Boots[figure.Value]
 	}
 	return found
 }
@@ -56,13 +56,11 @@ var _ = Describe("a workload's figures", func() {
 			return values(rt.Boot(1, 0, rt.Exits{Reason: "io", Count: 49, Cost: 27000},
 				rt.Exits{Reason: "io", Count: 1, Cost: slowestFast}, rt.Exits{Reason: "io", Count: 50, Cost: 91000}))["io tail"][0]
 		}
-		Expect([]float64{tail(27000), tail(60000)}).To(HaveEach(BeNumerically("~", 5*91000+5*27000, 6000)))
+		Expect([]float64{tail(27000), tail(60000)}).To(HaveEach(BeNumerically("~", 10*91000, 1000)))
 	})
-	It("leave the first host interrupts out of the total", func() {
-		ticks := func(n int) []float64 {
-			return values(rt.Boot(1, 0, rt.Exits{Reason: "IRQ", Count: n, Cost: 1000}))["total total"]
-		}
-		Expect(append(ticks(100), ticks(130)...)).To(HaveExactElements(0.0, BeNumerically("~", 30000, 1e-6)))
+	It("count host interrupts in the exit time, and not in the common path", func() {
+		got := values(rt.Boot(1, 0, io, rt.Exits{Reason: "IRQ", Count: 130, Cost: 1000}))
+		Expect(append(got["total total"], got["exit-time time"]...)).To(Equal([]float64{950000, 1080000}))
 	})
 })
 

@@ -7,52 +7,51 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// vcpu is the exits of one vCPU in one boot. A run's boot counts as one vCPU,
-// since its rows do not tell them apart.
+// vcpu is the exits of one vCPU in one boot.
 type vcpu struct {
 	vm, number int
-	// time is in non-idle exits, and idle counts the others.
-	time, idle float64
-	// work counts by reason the exits that show work.
-	work map[string]float64
+	// time is in non-idle exits. idle counts the others, and exits both.
+	time, idle, exits float64
 }
 
-func vcpusOf(b *result.Boot) []*vcpu {
+// vcpusOf returns a boot's vCPUs, with no exit longer than its row's ceiling, if it has one.
+func vcpusOf(b *result.Boot, ceilings map[rowKey]float64) []*vcpu {
 	all, index := []*vcpu{}, map[[2]int]*vcpu{}
 	for i := range b.Rows {
 		r := &b.Rows[i]
-		if r.Event != result.VMExit {
+		if !r.IsExit() {
 			continue
 		}
 		id := [2]int{r.VM, r.VCPU}
 		if index[id] == nil {
-			index[id] = &vcpu{vm: r.VM, number: r.VCPU, work: map[string]float64{}}
+			index[id] = &vcpu{vm: r.VM, number: r.VCPU}
 			all = append(all, index[id])
 		}
 		v := index[id]
+		v.exits += float64(r.Time.Count)
 		if r.Idle {
 			v.idle += float64(r.Time.Count)
 			continue
 		}
-		v.time += float64(r.Time.Sum)
-		if ShowsWork(r.Key) {
-			v.work[r.Reason] += float64(r.Time.Count)
+		v.time += float64(r.Time.Sum + r.OpenTime)
+		if ceiling, capped := ceilings[rowKey{Key: r.Key}]; capped && float64(r.Time.Max) > ceiling {
+			v.time = max(0, v.time-lengthsOf(&r.Time, 0).above(ceiling))
 		}
 	}
 	return all
 }
 
-// Shape is the most VMs and vCPUs that exit in any boot of a recording. It is
-// zero for a run, and for a table, which do not say.
+// Shape is the most VMs and vCPUs that exit in any boot of a recording. It is zero
+// for a table, which does not say, and for a run, whose workload fixes them.
 type Shape struct{ VMs, VCPUs int }
 
 // ShapeOf returns a workload's shape.
 func ShapeOf(w *result.Workload) (s Shape) {
 	for i := range w.Boots {
-		if w.Hash != "" || Tabular(&w.Boots[i]) {
+		if !w.IsRecording() || Tabular(&w.Boots[i]) {
 			return Shape{}
 		}
-		vms, vcpus := map[int]bool{}, vcpusOf(&w.Boots[i])
+		vms, vcpus := map[int]bool{}, vcpusOf(&w.Boots[i], nil)
 		for _, v := range vcpus {
 			vms[v.vm] = true
 		}

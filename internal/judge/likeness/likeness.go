@@ -65,6 +65,33 @@ func Between(a, b result.Origin) []Difference {
 	return append(all, otherParts(a, b)...)
 }
 
+// otherParts lists the lab's parts that differ although their versions do not say so.
+// Against an empty origin it lists them all.
+func otherParts(a, b result.Origin) (all []Difference) {
+	listing := a.Clock == ""
+	if !listing && (a.Parts == nil || b.Parts == nil) {
+		return nil
+	}
+	kernel, qemu := a.Kernel != b.Kernel || a.KernelBuild != b.KernelBuild, a.QEMU != b.QEMU
+	said := map[string]bool{"kernel": kernel, "modules": kernel, "qemu": qemu, "firmware": qemu, "emulator": a.Lab != b.Lab}
+	for _, part := range slices.Sorted(maps.Keys(b.Parts)) {
+		// A part that only some workloads need may be on one side alone.
+		if a.Parts[part] != b.Parts[part] && (listing || !said[part] && a.Parts[part] != "" && !(kernel && strings.HasPrefix(part, "module "))) {
+			all = append(all, Difference{part + " digest", a.Parts[part], b.Parts[part]})
+		}
+	}
+	return all
+}
+
+// OtherChip reports whether two origins are known to have different processors
+// although their CPUs may have one name.
+func OtherChip(a, b result.Origin) bool {
+	sourceA, _, _ := strings.Cut(a.Chip, " ")
+	sourceB, _, _ := strings.Cut(b.Chip, " ")
+	// Which source a machine has depends on its kernel.
+	return a.Chip != b.Chip && a.Chip != "" && b.Chip != "" && (sourceA == sourceB || a.Host != b.Host)
+}
+
 // ifSet spells a value that is recorded.
 func ifSet(set bool, text string) string {
 	if set {
@@ -134,7 +161,7 @@ func (allowed Allowed) Check(a, b *result.Result, workloads ...string) (notes []
 		return nil, fmt.Errorf("%w:\n  %s\nmeasure both sides alike, or compare them anyway with --allow %s",
 			ErrUnlike, strings.Join(refused, "\n  "), strings.Join(slices.Compact(kinds), ","))
 	}
-	return append(notes, caveats(a.Origin, b.Origin)...), nil
+	return notes, nil
 }
 
 // Builds names the kernels and emulators in which two origins differ.
@@ -149,7 +176,7 @@ func Builds(a, b result.Origin) (names []string) {
 
 // Retraced reports whether two origins could have their tracepoints in different places.
 func Retraced(a, b result.Origin) bool {
-	return a.Kernel != b.Kernel || a.KernelBuild != b.KernelBuild || a.Capture != b.Capture
+	return a.Kernel != b.Kernel || a.KernelBuild != b.KernelBuild || a.Parts["modules"] != b.Parts["modules"] || a.Capture != b.Capture
 }
 
 func (d Difference) String() string { return fmt.Sprintf("%s: %q against %q", d.What, d.Base, d.New) }

@@ -113,11 +113,11 @@ func (r Rule) check() error {
 		return errors.New("a threshold or a limit must be a finite number that is not negative")
 	case r.Threshold == 0 && r.ReportOnly == nil && r.Limit == nil:
 		return errors.New("the rule sets nothing; give it a threshold, report-only or a limit")
-	case r.Threshold != 0 && metric.Name != "" && metric.Wall == 0:
+	case r.Threshold != 0 && metric.Name != "" && metric.Wall == 0 && metric.Name != figure.Stalls: // Stored policies have thresholds for stalls.
 		return fmt.Errorf("%s is never gated by a threshold; give it a limit, or name %s", metric.Name, figure.TrimmedMean)
 	case r.Limit != nil && metric.Name == "":
 		return errors.New(`a limit needs one metric, such as "metric: p99"`)
-	case r.Limit != nil && r.Limit.time && metric.IsCount():
+	case r.Limit != nil && r.Limit.time && metric.Counts:
 		return fmt.Errorf("%s counts exits, so its limit is a number with no unit", metric.Name)
 	}
 	return nil
@@ -153,7 +153,7 @@ func likes(id figure.ID) (all []figure.ID) {
 	for _, name := range figure.Lookup(id.Metric).Like {
 		like := id.With(name)
 		if !id.IsRow() {
-			like.Reason = figure.Lookup(name).Reason
+			like = id.Whole(name)
 		}
 		all = append(all, like)
 	}

@@ -32,7 +32,13 @@ func Join(results ...*result.Result) (*result.Result, error) {
 			}
 			return nil, ErrUnfit.Of(err)
 		}
+		log := joined.Origin.KernelLog
 		joined.Created, joined.Origin = r.Created, r.Origin
+		if log != nil && r.Origin.KernelLog != nil {
+			faults := slices.Concat(log.Faults, r.Origin.KernelLog.Faults)
+			slices.Sort(faults)
+			joined.Origin.KernelLog = &result.KernelLog{Faults: slices.Compact(faults)}
+		}
 		offset := first
 		for _, w := range r.Workloads {
 			into := joined.Workload(w.Name)
@@ -69,11 +75,14 @@ func admit(joined, r *result.Result, later bool) error {
 		return err
 	}
 	for _, w := range r.Workloads {
-		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return !figure.Holed(&b) && len(figure.Missing(&w, &b)) > 0 }) {
+		if len(figure.Missing(&w)) > 0 {
 			return fmt.Errorf("workload %q lacks the exit that it exists to cause, so nothing could pass against it; measure again", w.Name)
 		}
 		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return figure.Holed(&b) }) {
 			return fmt.Errorf("workload %q lost trace events, so nothing could pass against it; measure again on a quieter host, or record with a larger -m", w.Name)
+		}
+		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Disturbed }) {
+			return fmt.Errorf("workload %q was measured on a busy host, so nothing could pass against it; measure again when it is quiet", w.Name)
 		}
 	}
 	if later && repeats(joined, r) {

@@ -111,6 +111,7 @@ const (
 	Key    Style = 'k' // A sample of a chart's colour.
 	Code   Style = 'c'
 	Name   Style = 'n' // Like Code, and marked as code in Markdown too.
+	Shell  Style = 'x' // A command, which is like Name and is wrapped as a shell reads it.
 	Muted  Style = 'm'
 	Aside  Style = 'a' // Small and muted.
 	Log    Style = 'p' // Several lines, in a box.

@@ -48,7 +48,7 @@ func (s Span) html() string {
 	switch s.Style {
 	case Change, Strong:
 		out = around("<b>", out, "</b>")
-	case Code, Name:
+	case Code, Name, Shell:
 		out = around("<code>", out, "</code>")
 	case Badge:
 		out = around(`<span class="badge `+tone+`">`, out, "</span>")

@@ -27,7 +27,7 @@ func (s Span) markdown() string {
 	switch {
 	case s.Style == Strong:
 		return around("**", quote(s.Text), "**")
-	case s.Style == Name && !strings.ContainsAny(s.Text, "`|"): // Those would end the code or the cell.
+	case (s.Style == Name || s.Style == Shell) && !strings.ContainsAny(s.Text, "`|"): // Those would end the code or the cell.
 		return around("`", plain.Line(s.Text), "`")
 	}
 	return quote(s.Text)

@@ -11,7 +11,7 @@ import (
 )
 
 // Text draws the document for a terminal, with an empty line between blocks.
-func (d Doc) Text() string { return draw(d, "\n", Block.text) }
+func (d Doc) Text() string { return strings.ReplaceAll(draw(d, "\n", Block.text), commandMark, "") }
 
 // WriteText writes what [Doc.Text] returns.
 func (d Doc) WriteText(w io.Writer) error { return write(w, d.Text()) }
@@ -26,21 +26,28 @@ func (b Banner) text() string {
 	return line(around("", b.Lead, ": ")+b.Headline) + indent(b.Facts.text())
 }
 
-func (s Section) text() string { return around(line(s.Title+":"), indent(s.Blocks.Text()), "") }
+func (s Section) text() string {
+	return around(line(s.Title+":"), indent(draw(s.Blocks, "\n", Block.text)), "")
+}
 
 func (f Facts) text() string {
 	width := 0
 	for _, fact := range f {
 		width = max(width, len(fact.Name)+1)
 	}
-	return draw(f, "", func(fact Fact) string { return line(fmt.Sprintf("%-*s %s", width, fact.Name+":", fact.Value.Text)) })
+	return draw(f, "", func(fact Fact) string {
+		mark := map[Style]string{Shell: commandMark}[fact.Value.Style]
+		return plain.Line(fmt.Sprintf("%-*s ", width, fact.Name+":")) + mark + plain.Line(fact.Value.Text) + "\n"
+	})
 }
 
 func (p Paragraph) text() string { return line(draw(p, "", func(s Span) string { return s.Text })) }
 func (n Notes) text() string     { return draw(n, "", line) }
 func (l Lines) text() string     { return around("", plain.Lines(strings.Join(l, "\n")), "\n") }
-func (c Command) text() string   { return around(line(c.Purpose+":"), indent(line(c.Line)), "") }
-func (Charts) text() string      { return "" }
+func (c Command) text() string {
+	return around(line(c.Purpose+":"), around("  "+commandMark, line(c.Line), ""), "")
+}
+func (Charts) text() string { return "" }
 
 // align has l or r for each column.
 func (t *Table) align() string {

@@ -36,22 +36,18 @@ func (r Report) costlier(workload, class string) bool {
 
 func (r Report) regressed(workload string, in func(compare.Finding) bool) bool {
 	i := slices.IndexFunc(r.Workloads, func(w compare.Workload) bool { return w.Name == workload })
-	return slices.ContainsFunc(r.Workloads[i].Findings, func(f compare.Finding) bool { return f.Verdict == compare.Regression && in(f) })
+	return failed(r.Workloads[i], in)
 }
 
-// causes names the functions behind the regressions, and on a page shows each one's profile.
-func (r Report) causes(page bool) doc.Doc {
+// functions lists every function behind the regressions, and on a page shows each one's profile.
+func (r Report) functions(page bool) doc.Doc {
 	explained := r.explained()
 	if len(explained) == 0 {
 		return nil
 	}
-	// Where only costly instructions regressed, their table is the whole answer.
-	slower := slices.DeleteFunc(slices.Clone(explained), func(e *profile.Explanation) bool {
-		return e.Main() == nil && !r.regressed(e.Workload, func(f compare.Finding) bool { return f.Event != result.Costly })
-	})
-	d := doc.Doc{why.Costly(explained, r.costlier, false), why.Functions(slower, page || r.All), why.Waits(slower...)}
+	d := doc.Doc{why.Costly(explained, r.costlier, false), why.Functions(explained, true), why.Waits(explained...)}
 	if page {
-		return append(d, why.Details(explained[:min(len(explained), maxPageWorkloads)], false))
+		return doc.Doc{doc.Section{Title: "Every function that changed", Foldable: true, Blocks: d}, why.Details(explained[:min(len(explained), maxPageWorkloads)], false)}
 	}
 	return d
 }
@@ -63,6 +59,19 @@ type (
 		Change    float64        `json:"change"`
 		Functions []jsonFunction `json:"functions"`
 		Costly    []jsonCostly   `json:"costly"`
+	}
+	jsonFinding struct {
+		Function string       `json:"function"`
+		Object   string       `json:"object"`
+		Through  []string     `json:"through,omitempty"`
+		Effects  []jsonEffect `json:"effects"`
+	}
+	jsonEffect struct {
+		Workload string         `json:"workload"`
+		Cycles   compare.Cycles `json:"cycles"`
+		Class    string         `json:"class,omitempty"`
+		Count    float64        `json:"count,omitempty"`
+		Wait     float64        `json:"wait_ns,omitempty"`
 	}
 	jsonFunction struct {
 		Function string  `json:"function"`
@@ -84,6 +93,17 @@ type (
 		New      float64 `json:"new"`
 	}
 )
+
+func (r Report) jsonFindings() (findings []jsonFinding) {
+	for _, c := range r.causes().Losses {
+		f := jsonFinding{Function: c.Name, Object: c.Object, Through: c.Through}
+		for _, e := range c.Effects {
+			f.Effects = append(f.Effects, jsonEffect{e.Workload, compare.Cycles{Low: math.Round(e.Cycles.Low) + 0, High: math.Round(e.Cycles.High) + 0}, e.Class, e.Count, math.Round(e.Wait)})
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
 
 func (r Report) jsonCauses() (causes []jsonCause) {
 	round := func(v float64) float64 { return math.Round(v*1e4)/1e4 + 0 }

@@ -1,6 +1,7 @@
 package output_test
 
 import (
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -26,10 +27,61 @@ var _ = Describe("a comparison of results with profiles", func() {
 		r = output.Report{Comparison: c}
 	})
 
-	It("names a shared cause once, and the function that runs a costly instruction", func() {
+	It("has a finding for each cause, the dearest first, with its cycles, its workloads and a command", func() {
 		text := written("text", r)
-		Expect(text).To(And(MatchRegexp(`\+100 +vcpu_run +kvm.ko .* cpuid, msr\n`), MatchRegexp(`wrmsr +0 → 1 +leave +kvm.ko +ioctl +pio\n`), Not(ContainSubstring("quiet"))))
+		Expect(text).To(MatchRegexp(`\n1. leave in kvm.ko:\n  cost: +\+\d+ to \+[\d,]+ cycles for each operation of pio\n  slows: pio \+\S+%\n  next: +kvmbench explain pio .*\n` +
+			`\n2. vcpu_run in kvm.ko:\n  cost: +\+33 to \+100 cycles for each operation of cpuid\n  slows: cpuid \+3.3%, msr \+3.3%\n`))
 		Expect(strings.Count(text, "vcpu_run")).To(Equal(1))
+		r.All = true
+		Expect(written("text", r)).To(And(MatchRegexp(`\+100 +vcpu_run +kvm.ko .* cpuid, msr\n`), MatchRegexp(`wrmsr +0 → 1 +leave +kvm.ko +ioctl +pio\n`), Not(ContainSubstring("quiet"))))
+	})
+
+	It("names a gain, and a loss that the gain hides", func() {
+		of := func(entry, apic string) *result.Result {
+			return resulttest.Result(result.ClockInstructions,
+				resulttest.Profiled("cpuid", "0 1000 1 kvm.ko vcpu_run", "1 "+entry+" 1 kvm.ko enter", "1 "+apic+" 1 kvm.ko update_apic"))
+		}
+		Expect(written("text", reportOf(of("1000", "100"), of("100", "250")))).To(And(HavePrefix("PASS"),
+			ContainSubstring("hidden loss: update_apic +50 to +150 cycles"), MatchRegexp(`gain: +enter -900 to -300 cycles`)))
+	})
+
+	It("fits 40 lines of 120 columns, and a mail 72 columns, however much changed", func() {
+		of := func(instructions int) *result.Result {
+			r := resulttest.Result(result.ClockInstructions)
+			r.Origin.Cmdline, r.Origin.KVMParams = strings.Repeat("quiet ", 50)+fmt.Sprint(instructions), map[string]string{}
+			for i := range 70 {
+				r.Workloads = append(r.Workloads, resulttest.Profiled(fmt.Sprint("a-long-name-", i), fmt.Sprint("0 ", instructions, " 1 kvm.ko handle_a_long_name_", i%9)))
+				r.Origin.KVMParams[fmt.Sprint("kvm.p", i)] = fmt.Sprint(instructions)
+			}
+			return r
+		}
+		r := reportOf(of(3000), of(3300))
+		Expect(strings.Split(written("text", r), "\n")).To(And(HaveEach(MatchRegexp(`^.{0,120}$`)), WithTransform(func(lines []string) int { return len(lines) }, BeNumerically("<=", 41))))
+		Expect(strings.Split(written("mail", r), "\n")).To(And(HaveEach(MatchRegexp(`^.{0,72}$`)), ContainElement(HavePrefix("1. handle_a_long_name_0"))))
+	})
+
+	It("says what share of its time a real guest would lose, also on the other vendor's CPU", func() {
+		guest := recorded([]resulttest.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}}, []resulttest.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}})
+		var err error
+		r.Guest, err = output.NewGuest("db.json", guest)
+		Expect(err).NotTo(HaveOccurred())
+		// 300,000 exits a second of 33 to 100 cycles, at 3 GHz.
+		Expect(written("text", r)).To(And(ContainSubstring("guest: db.json would lose 0.33% to 1% of its time, at 300k exits"), ContainSubstring("\n1. vcpu_run")))
+		guest.Workloads[0].Boots[0].Window = 0
+		Expect(output.NewGuest("db.json", guest)).Error().To(MatchError(ContainSubstring("--window")))
+	})
+
+	It("names a check that was not made in the first lines of every format", func() {
+		r.Unchecked = []string{"the-moon"}
+		for _, format := range output.Formats.Names() {
+			text := written(format, r)
+			if _, page, isPage := strings.Cut(text, "<header"); isPage {
+				text = page
+			} else if format == "junit" {
+				_, text, _ = strings.Cut(text, "<properties>")
+			}
+			Expect(text[:min(len(text), 600)]).To(ContainSubstring("the-moon"), format)
+		}
 	})
 
 	It("sends a slower start to the command that can see it", func() {

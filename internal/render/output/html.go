@@ -39,7 +39,8 @@ func HTML(w io.Writer, r Report) error {
 			shared = append(shared, doc.Fact{Name: field.What, Value: doc.Span{Text: field.New, Style: doc.Code}})
 		}
 	}
-	overview, workloads := r.overview(), doc.Titled("Each workload in detail")
+	causes := r.causes()
+	overview, workloads := r.overview(causes, math.MaxInt), doc.Titled("Each workload in detail")
 	for i, workload := range r.byVerdict() {
 		if i == maxPageWorkloads {
 			more := spell.Plural(len(r.Workloads)-i, "more workload")
@@ -50,9 +51,11 @@ func HTML(w io.Writer, r Report) error {
 		workloads.Blocks = append(workloads.Blocks, r.workloadSection(workload))
 	}
 	banner := r.banner()
-	return slices.Concat(doc.Doc{banner, overview}, r.nextSteps(), doc.Doc{doc.Notes(notes(r.Comparison)), r.shifts()}, r.causes(true), doc.Doc{
+	whole := r
+	whole.All = true
+	return slices.Concat(whole.lead(causes, math.MaxInt), doc.Doc{overview}, r.nextSteps(causes), doc.Doc{doc.Notes(notes(r.Comparison)), r.shifts()}, r.functions(true), doc.Doc{
 		doc.Section{Title: "Figures that matter", Foldable: true, Blocks: doc.Doc{notable}},
-		doc.Titled("What differs between the hosts", r.hosts()),
+		doc.Titled("What differs between the hosts", whole.hosts()),
 		doc.Section{Title: "What the hosts share", Foldable: true, Blocks: doc.Doc{shared}},
 		workloads,
 	}).WriteHTML(w, "kvmbench: "+banner.Title+": "+banner.Headline)
@@ -93,7 +96,7 @@ func (r Report) workloadSection(w compare.Workload) doc.Section {
 		Open:   len(r.Workloads) == 1 || w.Verdict == r.Verdict && r.Verdict != compare.Pass || w.Problem != "" && w.Verdict != compare.Info,
 		Blocks: doc.Doc{doc.Lines{w.Problem}, chartedTable(primary, maxTableRows).Drop("workload")},
 	}
-	if len(w.Findings) > 0 {
+	if len(w.Findings) > 0 && r.Base.Workload(w.Name) != nil {
 		s.Blocks = append(s.Blocks, r.charts(w)...)
 	}
 	s.Blocks = append(s.Blocks, doc.Section{Title: "Other figures", Foldable: true, Blocks: doc.Doc{chartedTable(others, maxTableRows).Drop("workload")}})

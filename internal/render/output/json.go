@@ -16,6 +16,8 @@ type (
 		Version     int                  `json:"version"`
 		Verdict     compare.Verdict      `json:"verdict"`
 		Summary     string               `json:"summary"`
+		Unchecked   []string             `json:"unchecked,omitempty"`
+		Findings    []jsonFinding        `json:"findings,omitempty"`
 		Base        jsonSide             `json:"base"`
 		New         jsonSide             `json:"new"`
 		Workloads   []compare.Workload   `json:"workloads"`
@@ -34,7 +36,7 @@ type (
 // JSON writes the whole comparison.
 func JSON(w io.Writer, r Report) error {
 	doc := jsonComparison{
-		Format: "kvmbench-comparison", Version: 1, Verdict: r.Verdict, Summary: Headline(r.Comparison),
+		Format: "kvmbench-comparison", Version: 1, Verdict: r.Verdict, Summary: Headline(r.Comparison), Unchecked: r.Unchecked, Findings: r.jsonFindings(),
 		Base: jsonSide{r.BaseName, figure.Runs(r.Base), r.Base.Origin}, New: jsonSide{r.NewName, figure.Runs(r.New), r.New.Origin},
 		Workloads: r.Workloads, Differences: append([]compare.Difference{}, r.Differences...), Notes: append([]string{}, r.Notes...), Causes: r.jsonCauses(), Explain: r.explainAny(),
 	}

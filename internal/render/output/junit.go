@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"encoding/xml"
 	"io"
 	"strings"
@@ -24,8 +25,16 @@ type (
 	junitSuite struct {
 		Name string `xml:"name,attr"`
 		junitCounts
-		Cases []junitCase `xml:"testcase"`
-		Out   string      `xml:"system-out,omitempty"`
+		Properties *junitProperties `xml:"properties"`
+		Cases      []junitCase      `xml:"testcase"`
+		Out        string           `xml:"system-out,omitempty"`
+	}
+	junitProperties struct {
+		All []junitProperty `xml:"property"`
+	}
+	junitProperty struct {
+		Name  string `xml:"name,attr"`
+		Value string `xml:"value,attr"`
 	}
 	junitCase struct {
 		Name    string        `xml:"name,attr"`
@@ -76,6 +85,9 @@ func JUnitSuites(w io.Writer, suites []JUnitSuite) error {
 		tests := []test{{"comparison", s.Verdict, strings.Split(plain.Lines(s.Broken), "\n")}}
 		if s.Broken == "" {
 			tests, suite.Out = testsOf(s.Report.Comparison), s.Report.summary().Text()
+			for _, check := range s.Report.Unchecked {
+				suite.Properties = &junitProperties{append(cmp.Or(suite.Properties, &junitProperties{}).All, junitProperty{"unchecked", plain.Line(check)})}
+			}
 		}
 		for _, t := range tests {
 			c := junitCase{Name: t.name, Class: suite.Name}

@@ -19,6 +19,9 @@ func KTAP(w io.Writer, r Report) error {
 		line = strings.NewReplacer("TAP version", `TAP\x20version`, "Subtest:", `Subtest\x3a`).Replace(plain.Line(line))
 		fmt.Fprintf(&out, "# %s\n", line)
 	}
+	for _, check := range r.Unchecked {
+		diagnose("unchecked: " + check)
+	}
 	for _, d := range r.Differences {
 		diagnose(fmt.Sprintf("host difference in %s: %q against %q", d.What, d.Base, d.New))
 	}

@@ -20,26 +20,19 @@ import (
 // canRun reports whether kvmbench ran a workload itself, and so can run it again.
 func canRun(r *result.Result, name string) bool {
 	w := r.Workload(name)
-	return w != nil && w.Hash != "" && !notWorkload.MatchString(name)
+	return w != nil && !w.IsRecording() && !notWorkload.MatchString(name)
 }
 
-// nextTool names the command that looks into a workload's regression.
-func (r Report) nextTool(w compare.Workload) string {
-	if canRun(r.New, w.Name) {
-		return "explain"
-	}
-	return "report"
-}
-
-// nextSteps spells out the commands that follow from the overview.
-func (r Report) nextSteps() doc.Doc {
-	stored, measuring := r.explainStored(), "To see where the time went"
-	if stored != "" {
-		measuring = "To measure that again"
+// nextSteps spells out the commands for what no finding explains.
+func (r Report) nextSteps(causes Causes) doc.Doc {
+	var explain string
+	for _, w := range r.byVerdict() {
+		if explain == "" && !causes.explains(w) && failed(w, func(f compare.Finding) bool { return f.Metric != figure.Start }) {
+			explain = r.explain(w.Name)
+		}
 	}
 	return doc.Doc{
-		doc.Command{Purpose: "To see where the time went", Line: stored},
-		doc.Command{Purpose: measuring, Line: r.explainCommand(false)},
+		doc.Command{Purpose: "To see where the time went", Line: explain},
 		doc.Command{Purpose: "To see why VMs start more slowly", Line: r.explainCommand(true)},
 		doc.Command{Purpose: "To look at those exits", Line: r.reportCommand()},
 		doc.Command{Purpose: "To settle what is inconclusive, measure each side again, as in", Line: r.runCommand()},
@@ -80,18 +73,25 @@ func (r Report) flagsOf(side *result.Result) (flags []string) {
 	return slices.Compact(flags)
 }
 
-// explainStored looks into the worst regression with no new run, where two files hold its profiles.
-func (r Report) explainStored() string {
-	for _, f := range Notable(r.Workloads...) {
-		if f.Verdict != compare.Regression || f.Metric == figure.Start {
-			continue
-		}
-		if !isFile(r.BaseName) || !isFile(r.NewName) || profile.Stored(r.Base, r.New, f.Workload) == nil {
-			break
-		}
-		return shellquote.Join("kvmbench", "explain", r.BaseName, r.NewName, "--workload", f.Workload)
+// explain looks into a workload: with no new run, where two files hold its profiles.
+func (r Report) explain(workload string) string {
+	_, inBase := profile.SideOf(r.Base, workload)
+	_, inNew := profile.SideOf(r.New, workload)
+	switch {
+	case !canRun(r.New, workload):
+		return ""
+	case inBase && inNew && isFile(r.BaseName) && isFile(r.NewName):
+		return shellquote.Join("kvmbench", "explain", r.BaseName, r.NewName, "--workload", workload)
 	}
-	return ""
+	return r.explainAgain(shellquote.Join(workload))
+}
+
+// explainAgain measures both sides again, in order to explain them.
+func (r Report) explainAgain(what string) string {
+	flags := func(side *result.Result) string {
+		return "'" + strings.ReplaceAll(shellquote.Join(r.flagsOf(side)...), "'", `'\''`) + "'"
+	}
+	return fmt.Sprintf("kvmbench explain %s --base=%s --new=%s", what, flags(r.Base), flags(r.New))
 }
 
 func isFile(name string) bool {
@@ -112,17 +112,16 @@ func (r Report) explainCommand(start bool) string {
 		} else if start {
 			what = "vm-life" // KVM's part of a start, which any host can trace.
 		}
-		flags := func(side *result.Result) string {
-			return "'" + strings.ReplaceAll(shellquote.Join(r.flagsOf(side)...), "'", `'\''`) + "'"
-		}
-		return fmt.Sprintf("kvmbench explain %s --base=%s --new=%s", what, flags(c.Base), flags(c.New))
+		return r.explainAgain(what)
 	}
 	return ""
 }
 
 // reportCommand shows the first recording that regressed.
 func (r Report) reportCommand() string {
-	i := slices.IndexFunc(r.Workloads, func(w compare.Workload) bool { return w.Verdict == compare.Regression && !canRun(r.New, w.Name) })
+	i := slices.IndexFunc(r.Workloads, func(w compare.Workload) bool {
+		return w.Verdict == compare.Regression && r.New.Workload(w.Name) != nil && !canRun(r.New, w.Name)
+	})
 	if i < 0 {
 		return ""
 	}

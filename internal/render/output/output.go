@@ -15,6 +15,8 @@ type Report struct {
 	BaseName, NewName string
 	// All makes text and Markdown list every figure.
 	All bool
+	// Guest, if set, weighs the findings.
+	Guest *Guest
 	// Own says that this process measured both sides, so that their flags are the user's.
 	Own bool
 }
@@ -28,13 +30,26 @@ var Formats = doc.Formats[Writer]{
 	{Name: "json", Write: JSON},
 	{Name: "csv", Write: CSV},
 	{Name: "markdown", Write: func(w io.Writer, r Report) error { return r.summary().WriteMarkdown(w) }},
+	{Name: "mail", Write: Mail},
 	{Name: "html", Write: HTML},
 	{Name: "junit", Write: JUnit},
 	{Name: "ktap", Write: KTAP},
 }
 
-// Text writes the verdict, the few figures that matter and the host differences.
-func Text(w io.Writer, r Report) error { return r.summary().WriteText(w) }
+// Text writes the verdict, its causes and the host differences, on one screen.
+func Text(w io.Writer, r Report) error {
+	if r.All {
+		return r.summary().WriteText(w)
+	}
+	_, err := io.WriteString(w, r.summary().Wrapped(screenWidth))
+	return err
+}
+
+// Mail writes that for a reply on a mailing list.
+func Mail(w io.Writer, r Report) error {
+	_, err := io.WriteString(w, r.summary().Wrapped(MailWidth))
+	return err
+}
 
 // Status returns what a command returns for a verdict: nil only for a pass.
 func Status(verdict compare.Verdict) error {

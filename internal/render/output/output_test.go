@@ -58,14 +58,14 @@ var _ = Describe("the formats", func() {
 	It("text leads with the verdict, a line for each workload, and a command that a shell reads back", func() {
 		lines := strings.Split(written("text", mixed("cpuid")), "\n")
 		Expect(lines[0]).To(HavePrefix("REGRESSION: cpuid regressed; 1 workload could not be compared"))
-		Expect(lines[5:11]).To(HaveExactElements(
-			MatchRegexp(`^regression +cpuid +round trip \+20.0%, from 3,000 to 3,600; next: explain$`),
+		Expect(lines[6:12]).To(HaveExactElements(
+			MatchRegexp(`^regression +cpuid +round trip \+20.0%, from 3,000 to 3,600$`),
 			MatchRegexp(`^error +gone +missing from the new result`),
 			MatchRegexp(`^inconclusive +noisy +round trip .* boots a side would settle it$`),
 			MatchRegexp(`^pass +same +round trip 0.0%, from 3,000 to 3,000$`),
 			MatchRegexp(`^info +skipped +unsupported: not on this host$`), BeEmpty()))
-		Expect(lines[15]).To(MatchRegexp(`^  kvmbench run noisy --lab .*--append=.* --boots=\d+ -o more.json$`))
-		words, err := shellquote.Split(lines[12])
+		Expect(lines[16]).To(MatchRegexp(`^  kvmbench run noisy --lab .*--append=.* --boots=\d+ -o more.json$`))
+		words, err := shellquote.Split(lines[13])
 		Expect(err).NotTo(HaveOccurred())
 		Expect(words[:4]).To(Equal([]string{"kvmbench", "explain", "cpuid", "--base="}))
 		Expect(shellquote.Split(strings.TrimPrefix(words[4], "--new="))).To(Equal([]string{"--lab", "--append=it's quiet"}))
@@ -88,6 +88,11 @@ var _ = Describe("the formats", func() {
 		}
 		Expect(rows).To(ContainElement(ContainElements("gone", "evidence", "error")))
 		Expect(rows).To(ContainElement(ContainElements("skipped", "evidence", "info")))
+	})
+	It("CSV keeps a unit from being a formula", func() {
+		r := mixed("cpuid")
+		r.Workloads[0].Findings[0].Unit = "=cmd()\x1b[2J"
+		Expect(written("csv", r)).To(And(ContainSubstring(",'=cmd()"), Not(ContainSubstring("\x1b"))))
 	})
 	It("JSON fits its schema, as does the stored sample of version 1", func() {
 		Expect(schematest.Validate("comparison", []byte(written("json", mixed("cpuid"))))).To(Succeed())
@@ -180,7 +185,7 @@ var _ = It("the result schema describes every key of a result", func() {
 	fill(reflect.ValueOf(&r).Elem())
 	w := &r.Workloads[0]
 	row := &w.Boots[0].Rows[0]
-	row.Event, row.Lacks, w.Causes[0].Event = result.VMExit, "time", result.VMExit
+	row.Event, row.Lacks, w.Causes[0].Event, w.Missing[0].Event = result.VMExit, "time", result.VMExit, result.VMExit
 	for _, r := range []*result.Result{&r, mixed("cpuid").New} {
 		var data bytes.Buffer
 		Expect(r.Write(&data)).To(Succeed())

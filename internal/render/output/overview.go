@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,28 +15,37 @@ import (
 
 var worstFirst = []compare.Verdict{compare.Regression, compare.Error, compare.Inconclusive, compare.Pass, compare.Info}
 
-// byVerdict returns the workloads, the worst verdicts first.
+// byVerdict returns the workloads, the worst verdicts first, and among regressions the dearest.
 func (r Report) byVerdict() []compare.Workload {
+	costs := map[string]float64{}
+	for _, w := range r.Workloads {
+		if f, _ := deciding(w); w.Verdict == compare.Regression && isTime(f) {
+			costs[w.Name] = f.New - f.Base
+		}
+	}
 	return slices.SortedStableFunc(slices.Values(r.Workloads), func(a, b compare.Workload) int {
-		return cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict))
+		return cmp.Or(cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict)), cmp.Compare(costs[b.Name], costs[a.Name]))
 	})
 }
 
-// overview has one line for each workload, in the order of byVerdict.
-func (r Report) overview() *doc.Table {
-	t := doc.NewTable("vll", "verdict", "workload", "what was found")
-	for _, w := range r.byVerdict() {
-		line := gist(w)
-		if w.Verdict == compare.Regression {
-			line += "; next: " + r.nextTool(w)
-		}
-		t.Add(string(w.Verdict), w.Name, line)
+// overview has a line for each workload, in the order of byVerdict. If there is not
+// room, those that passed or that a finding explains give way first.
+func (r Report) overview(causes Causes, room int) *doc.Table {
+	t, shown := doc.NewTable("vll", "verdict", "workload", "what was found"), r.byVerdict()
+	if len(shown) > room {
+		shown = slices.DeleteFunc(shown, func(w compare.Workload) bool {
+			return w.Verdict == compare.Info || r.Verdict != compare.Pass && (w.Verdict == compare.Pass || causes.explains(w))
+		})
+	}
+	shown = shown[:min(len(shown), room)]
+	for _, w := range shown {
+		t.Add(string(w.Verdict), w.Name, gist(w))
+	}
+	if len(shown) < len(r.Workloads) {
+		t.After = []string{fmt.Sprintf("--all lists all %d workloads, with every figure and function.", len(r.Workloads))}
 	}
 	return t
 }
-
-// pastThreshold is the reason that the word "regression" gives already.
-var pastThreshold = regexp.MustCompile(`(^|; )\w+ past the \S+ threshold`)
 
 // gist says in one line why a workload has its verdict.
 func gist(w compare.Workload) string {
@@ -46,12 +54,16 @@ func gist(w compare.Workload) string {
 	switch {
 	case problem != "" && w.Verdict != compare.Regression:
 		return problem
-	case !decided:
+	case !decided, w.Cycles != nil && w.Verdict == compare.Pass && f.Verdict == compare.Info && cyclesOf(w).Verdict != compare.Info:
 		return uneventful(w)
 	}
 	line := moved(f)
-	if why := strings.TrimPrefix(pastThreshold.ReplaceAllString(f.Why, ""), "; "); why != "" && f.Verdict != compare.Improvement {
-		line = fmt.Sprintf("%s %s: %s", Name(f), change(f), why)
+	if f.Metric == figure.Cycles && w.Cycles != nil {
+		line = f.Why
+	} else if f.Metric == figure.Lost || f.Metric == figure.Faults {
+		line = Name(f) + ": " + f.Why
+	} else if f.Verdict != compare.Improvement && (f.Verdict != compare.Regression || f.Threshold == 0 || f.Base == 0 || figure.Lookup(f.Metric).Heavy) {
+		line = fmt.Sprintf("%s %s: %s", Name(f), change(f), f.Why)
 	}
 	if problem != "" {
 		line += "; also, " + problem
@@ -84,16 +96,29 @@ func deciding(w compare.Workload) (compare.Finding, bool) {
 	first := rank(found[0])
 	found = slices.DeleteFunc(found, func(f compare.Finding) bool { return rank(f) != first })
 	// What the guest itself saw comes first, and then a row, which names the exit.
-	at := slices.IndexFunc(found, func(f compare.Finding) bool { return f.Event == figure.GuestEvent })
+	slices.SortStableFunc(found, func(a, b compare.Finding) int {
+		if a.Event != figure.GuestEvent || b.Event != figure.GuestEvent || a.Unit != b.Unit {
+			return 0
+		}
+		return cmp.Compare(math.Abs(b.New-b.Base), math.Abs(a.New-a.Base))
+	})
+	at := slices.IndexFunc(found, func(f compare.Finding) bool { return f.Metric == figure.Cycles || f.Metric == figure.Lost })
+	if at < 0 {
+		at = slices.IndexFunc(found, func(f compare.Finding) bool { return f.Event == figure.GuestEvent })
+	}
 	if at < 0 {
 		at = max(0, slices.IndexFunc(found, isRow))
 	}
 	chosen := found[at]
 	// A small rise of the usual exit must not stand for a large one of the tail or of one vCPU.
+	whole := chosen.Change
 	for _, metric := range []string{figure.Time, figure.WorstVCPU, figure.WorstIdle} {
 		for _, f := range found {
-			if f.Metric == metric && f.Change > 2*max(chosen.Change, 0) && f.Verdict == w.Verdict {
+			if f.Metric == metric && f.Change > 2*max(whole, 0) && f.Verdict == w.Verdict {
 				chosen = f
+			}
+			if f.Metric == metric {
+				whole = f.Change
 			}
 		}
 	}
@@ -102,6 +127,9 @@ func deciding(w compare.Workload) (compare.Finding, bool) {
 
 // uneventful spells the figure that stands for a workload in which nothing happened.
 func uneventful(w compare.Workload) string {
+	if w.Cycles != nil {
+		return spell.Range(w.Cycles.Low, w.Cycles.High) + " cycles on hardware"
+	}
 	for _, metric := range []string{figure.RoundTrip, figure.Own, figure.OwnHigher, figure.Time, figure.Sum, figure.IdleRate, figure.Rate} {
 		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == metric && f.Base+f.New > 0 })
 		if i < 0 {

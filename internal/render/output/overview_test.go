@@ -51,20 +51,20 @@ var _ = Describe("a workload's line", func() {
 		r := reportOf(base, next)
 		lines := strings.Split(written("text", r), "\n")
 		Expect(lines[5]).To(MatchRegexp(line))
-		Expect(strings.Join(lines[6:9], "\n")).To(ContainSubstring(command))
+		Expect(strings.Join(lines[6:], "\n")).To(ContainSubstring(command))
 		_, page, _ := strings.Cut(written("html", r), "</header>")
 		firstTable, _, _ := strings.Cut(page, "</table>")
 		Expect(strings.Count(firstTable, "<tr")).To(Equal(2))
 		Expect(firstTable).To(ContainSubstring(`href="#w-w"`))
 	},
 		Entry("the usual exit", recorded(usual), recorded(msr(3000, 2600)),
-			`^regression +w +vmexit msr trimmed mean \+30.0%, from 2.00µs to 2.60µs; next: report$`, "report FILE --key time --histogram msr"),
+			`^regression +w +vmexit msr trimmed mean \+30.0%, from 2.00µs to 2.60µs$`, "report FILE --key time --histogram msr"),
 		Entry("a tail", recorded(usual), recorded(msr(2980, 2000, 20, 600_000)),
-			`^regression +w +vmexit msr time in the tail ×\S+: 1 exit in 150 now takes 600µs; that is 67% of the time; next: report$`, "--histogram msr"),
+			`^regression +w +vmexit msr time in the tail ×\S+: 1 exit in 150 now takes 600µs; that is 67% of the time; `, "--histogram msr"),
 		Entry("a tail beside a small rise of the usual exit", recorded(usual), recorded(msr(2980, 2200, 20, 600_000)),
-			`^regression +w +exit time \+2\d\d.\d%: 1 exit in 150 `, "report FILE"),
+			`^regression +w +vmexit msr time in the tail ×21: 1 exit in 150 `, "report FILE"),
 		Entry("one vCPU", recorded(usual, usual, usual), recorded(usual, usual, msr(3000, 40_000)),
-			`^regression +w +worst vCPU's exit time ×20: vCPU 2 `, "--group-by vcpu"),
+			`^regression +w +worst vCPU's exit time ×20: the highest of 3 vCPUs, .* is vCPU 2`, "--group-by vcpu"),
 		Entry("a new reason", recorded(usual), recorded(append(msr(3000, 2000), rt.Exits{Reason: "io", Count: 500, Cost: 2000})),
 			`^regression +w +vmexit io rate from 0/s to 500/s: the base has none`, "--histogram io"),
 		Entry("a trade", recorded(msr(2800, 2000, 200, 12_000)), recorded(msr(3000, 2200)), `^pass +w +.* \+\d+.\d%: a trade`, ""),
@@ -81,7 +81,7 @@ var _ = Describe("a workload's line", func() {
 			w.Causes = []result.Key{{Event: result.VMExit, Reason: "msr"}}
 			return rt.Result(result.ClockInstructions, w)
 		}
-		Expect(written("text", reportOf(of(usual), of(msr(2999, 2000, 1, 602_000))))).To(MatchRegexp(`\npass +w +exit time \+10.0%: too few boots`))
+		Expect(written("text", reportOf(of(usual), of(msr(2999, 2000, 1, 902_000))))).To(MatchRegexp(`\npass +w +exit time \+15.0%: too few boots`))
 	})
 })
 

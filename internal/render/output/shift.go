@@ -7,6 +7,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -27,7 +28,7 @@ type shift struct {
 // isRanked reports whether a workload is a recording or a paste that got no verdict.
 func (r Report) isRanked(w compare.Workload) bool {
 	base, next := r.Base.Workload(w.Name), r.New.Workload(w.Name)
-	return w.Verdict == compare.Inconclusive && base != nil && next != nil && base.Hash == "" && len(base.Boots) > 0 && len(next.Boots) > 0
+	return w.Verdict == compare.Inconclusive && base != nil && next != nil && base.IsRecording() && len(base.Boots) > 0 && len(next.Boots) > 0
 }
 
 // shifts gives the answer that people work out by hand where there is no verdict:
@@ -75,12 +76,21 @@ func amounts(w *result.Workload, rows []result.Row, perSecond bool) func(*result
 			divisor += float64(boot.Window) / 1e9
 		}
 	}
+	type identity struct {
+		result.Key
+		idle bool
+	}
+	index := map[identity]int{}
+	for i := range rows {
+		index[identity{rows[i].Key, rows[i].Idle}] = i
+	}
+	tabular := slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return figure.Tabular(&b) })
 	return func(like *result.Row) amount {
-		if slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Omits(like.Key) }) {
+		if (tabular || like.Reason == result.UnknownReason) && slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Omits(like.Key) }) {
 			return amount{math.NaN(), math.NaN()}
 		}
-		i := slices.IndexFunc(rows, func(row result.Row) bool { return row.Key == like.Key && row.Idle == like.Idle })
-		if i < 0 {
+		i, found := index[identity{like.Key, like.Idle}]
+		if !found {
 			return amount{}
 		}
 		a := amount{float64(rows[i].Time.Count) / divisor, float64(rows[i].Time.Sum) / divisor}

@@ -2,10 +2,12 @@ package output
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/result"
 )
 
 func interval(f compare.Finding) string {
@@ -15,10 +17,22 @@ func interval(f compare.Finding) string {
 	return spell.Change(f.Low) + " to " + spell.Change(f.High)
 }
 
+// isTime reports whether a figure's unit is the clock's.
+func isTime(f compare.Finding) bool {
+	unit, _, _ := strings.Cut(f.Unit, "/")
+	return unit == result.ClockWall || unit == result.ClockInstructions || f.Metric == figure.Cycles
+}
+
 func isRow(f compare.Finding) bool { return figure.ID{Event: f.Event}.IsRow() }
 
 // Name says which of a workload's figures a finding is about.
 func Name(f compare.Finding) string {
+	return NameOf(figure.ID{Event: f.Event, Reason: f.Reason, Metric: f.Metric}, f.Label)
+}
+
+// NameOf is [Name] for a figure and its row's label.
+func NameOf(id figure.ID, label string) string {
+	f := compare.Finding{Event: id.Event, Reason: id.Reason, Metric: id.Metric, Label: label}
 	title := figure.Lookup(f.Metric).Title
 	if (figure.ID{Metric: f.Metric}).IsOwn() {
 		return f.Reason
@@ -42,6 +56,9 @@ func rowName(f compare.Finding) string {
 // Sentence spells a whole finding but for its workload.
 func Sentence(f compare.Finding) string {
 	change := spell.Change(f.Change)
+	if f.Metric == figure.Cycles {
+		return change + " in each operation: " + f.Why
+	}
 	if bounds := interval(f); bounds != "-" {
 		change += ", 95% interval " + bounds
 	}

@@ -75,7 +75,7 @@ func rank(f compare.Finding) int {
 		return 1
 	case f.Threshold > 0 && f.Change >= f.Threshold && (f.Primary || f.Verdict == compare.Info && f.Low >= f.Threshold):
 		return 2
-	case f.Metric == figure.Time && f.Threshold > 0 && f.Change >= f.Threshold && math.IsNaN(f.Low): // Too few boots to judge it.
+	case f.Metric == figure.Time && f.Threshold > 0 && f.Change >= 2*f.Threshold && math.IsNaN(f.Low): // Too few boots to judge it.
 		return 2
 	}
 	return 0
@@ -112,7 +112,7 @@ func notes(c *compare.Comparison) []string {
 		all = append(all, "Nothing that was recorded differs between the hosts.")
 	}
 	if c.New.Origin.Clock == result.ClockInstructions {
-		all = append(all, "Times with no unit are instructions, which do not show cache, TLB or microcode costs.")
+		all = append(all, "Times with no unit are instructions. Cycles are from published costs; the lab cannot see caches or TLBs.")
 	}
 	return all
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
-	"github.com/kvmbench/kvmbench/result"
 )
 
 // A Format writes a report.
@@ -27,15 +26,6 @@ var Formats = doc.Formats[Format]{
 // HasListings reports whether the named format shows sites and single exits.
 func HasListings(name string) bool {
 	return slices.Contains([]string{"text", "html", "json"}, strings.ToLower(name))
-}
-
-// Print writes the default text report of r to out, and its warnings to errOut.
-func Print(out, errOut io.Writer, r *result.Result) error {
-	report, err := New(r, Options{})
-	if err != nil {
-		return err
-	}
-	return report.Write(out, errOut, (*Report).writeText)
 }
 
 // Write writes the report to out, and then its warnings to errOut.

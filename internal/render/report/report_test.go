@@ -111,8 +111,9 @@ func squeezed(text string) []string {
 var _ = Describe("text", func() {
 	It("keeps idle exits and detail rows out of the overhead, and shows losses", func() {
 		var out, warnings strings.Builder
-		Expect(report.Print(&out, &warnings, recording())).To(Succeed())
-		Expect(squeezed(out.String())).To(ContainElements(
+		Expect(report.Summarise(&out, &warnings, recording(), "kvmbench report")).To(Succeed())
+		Expect(squeezed(out.String())).To(ContainElements("trace 1 - - io, median 400ns", "kvmbench report"))
+		Expect(squeezed(write(recording(), "text", report.Options{}))).To(ContainElements(
 			"workload window exits idle overhead kernel VMM",
 			"trace 2.00s 8 1 2.00µs 1.25µs 750ns",
 			"cpuid 4 50.0% 2.00 5.0% 10ns 20ns 40ns 40ns 40ns 25ns 0%",
@@ -230,7 +231,7 @@ var _ = Describe("the other formats", func() {
 			}
 			Expect(write(r, "html", report.Options{})).NotTo(ContainSubstring("<script"))
 			Expect(write(r, "csv", report.Options{})).NotTo(MatchRegexp(`(?m)(^|,)=`))
-			Expect(report.Print(io.Discard, io.Discard, r)).To(Succeed())
+			Expect(report.Summarise(io.Discard, io.Discard, r, "")).To(Succeed())
 		}
 	})
 })

@@ -85,7 +85,7 @@ func sharedCauses(explained []*profile.Explanation, all bool) doc.Section {
 	type shared struct {
 		profile.Cause
 		workload string
-		others int
+		others   int
 		// weight is its share of the changes in all, and most that in the workload where it is largest.
 		weight, most float64
 	}

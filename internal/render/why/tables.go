@@ -16,8 +16,8 @@ import (
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
-// The rises, falls and net changes that are listed unless all are asked for.
-const maxRises, maxFalls, maxNet = 12, 6, 10
+// The rises and falls that are listed unless all are asked for.
+const maxRises, maxFalls = 12, 6
 
 func change(values [2]float64) float64 { return values[1] - values[0] }
 
@@ -42,7 +42,7 @@ func (v view) headline() string {
 		return text + "."
 	}
 	text := fmt.Sprintf("%s: the %s changed by %s%s (%s)", v.Workload, v.timed(), v.signed(change(trips)), v.unit(), spell.Change(change(trips)/trips[0]))
-	if math.Abs(change(trips)/trips[0]) < figure.Lookup(figure.RoundTrip).Threshold(v.instructions())/2 {
+	if math.Abs(change(trips)/trips[0]) < figure.Lookup(figure.RoundTrip).On(v.instructions())/2 {
 		return text + ", which is too small a change to divide between the host and the VMM."
 	}
 	percent := func(part float64) string { return strconv.Itoa(int(math.Round(100*part/change(trips)))) + "%" }
@@ -142,23 +142,6 @@ func (v view) functions(all bool) *doc.Table {
 	t.After = after
 	if len(kept) == 0 {
 		t.After = []string{"No function's own time changed; --all lists them."}
-	}
-	return t
-}
-
-// net lists the largest net changes, if any function runs on one side only.
-func (v view) net() *doc.Table {
-	t := doc.NewTable("cRm", "function", "net change", "")
-	t.Title = "With new and vanished functions counted in their callers, so that renaming and inlining cancel out"
-	if !slices.ContainsFunc(v.Functions, func(f *profile.Function) bool { return f.Status() != "" && math.Round(f.Change()) != 0 }) {
-		return t
-	}
-	changed := slices.DeleteFunc(slices.Clone(v.Functions), func(f *profile.Function) bool { return math.Round(f.Net) == 0 })
-	profile.SortBy(changed, func(f *profile.Function) float64 { return math.Abs(f.Net) })
-	changed = changed[:min(len(changed), maxNet)]
-	profile.SortBy(changed, func(f *profile.Function) float64 { return f.Net })
-	for _, f := range changed {
-		t.Add(f.Name, v.signed(f.Net), labMark(f))
 	}
 	return t
 }

@@ -114,7 +114,7 @@ var _ = Describe("an experiment on hardware", func() {
 		c, err := e.Do(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(c.Verdict).NotTo(Equal(compare.Regression))
-		Expect(c.Workloads[0].Findings[0].Change).To(BeNumerically("~", 0, 1e-6))
+		Expect(c.Workloads[0].Findings[0].Change).To(BeNumerically("~", 0, 0.01), "the host slowed by 46%")
 		Expect(e.Results[1].Workloads[0].Boots).To(HaveLen(10))
 		Expect(*order).To(Equal(strings.Repeat("ABBA", 5)))
 	})

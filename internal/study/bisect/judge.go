@@ -57,7 +57,7 @@ func NewJudge(good, bad *result.Result, options compare.Options, cut float64) (*
 	}
 	j := &Judge{good: good, cut: cut, allow: options.Allow}
 	for _, w := range c.Workloads {
-		if figures := telling(w); len(figures) > 0 {
+		if figures := telling(w, good); len(figures) > 0 {
 			if bad.Workload(w.Name).Hash == "" {
 				return nil, fmt.Errorf("%s is a recording, which cannot be run again; measure both ends with \"kvmbench run\"", w.Name)
 			}
@@ -72,15 +72,14 @@ func NewJudge(good, bad *result.Result, options compare.Options, cut float64) (*
 
 // telling returns the round trip if that regressed, since it does not move with
 // tracepoints; or else the primary figures that did; or else any.
-func telling(w compare.Workload) []compare.Finding {
+func telling(w compare.Workload, good *result.Result) []compare.Finding {
 	for _, wanted := range []func(compare.Finding) bool{
 		func(f compare.Finding) bool { return f.Metric == figure.RoundTrip },
 		func(f compare.Finding) bool { return f.Primary },
 		func(compare.Finding) bool { return true },
 	} {
 		found := slices.DeleteFunc(slices.Clone(w.Findings), func(f compare.Finding) bool {
-			cost := figure.Lookup(f.Metric).AsCost
-			return f.Verdict != compare.Regression || !(cost(f.New) > cost(f.Base)) || !wanted(f)
+			return f.Verdict != compare.Regression || !(figure.Lookup(f.Metric).Sign()*(f.New-f.Base) > 0) || !wanted(f) || good.Workload(w.Name) == nil
 		})
 		if len(found) > 0 {
 			return found

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/result"
@@ -22,8 +22,8 @@ func TestCalibrate(t *testing.T) {
 var _ = It("writes a policy that can be read again, however many figures are noisy", func() {
 	c := &Calibration{joined: &result.Result{}}
 	for i := range 11000 {
-		f := compare.Finding{Workload: fmt.Sprint("workload-", i%20), Event: result.VMExit, Reason: fmt.Sprint("reason-", i), Metric: figure.TrimmedMean, Threshold: 0.05}
-		c.Figures = append(c.Figures, Figure{Finding: f, Advised: 0.06 + float64(i%20)/100})
+		f := &judge.Figure{ID: figure.ID{Workload: fmt.Sprint("workload-", i%20), Event: result.VMExit, Reason: fmt.Sprint("reason-", i), Metric: figure.TrimmedMean}, Threshold: 0.05}
+		c.Figures = append(c.Figures, Figure{Figure: f, Advised: 0.06 + float64(i%20)/100})
 	}
 	var text bytes.Buffer
 	Expect(c.WritePolicy(&text)).To(Succeed())

@@ -4,25 +4,19 @@ package history
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
-	"github.com/kvmbench/kvmbench/internal/judge/stats"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/result"
-)
-
-const (
-	// falseAlarms is the chance of any alarm, over all figures, when nothing changed.
-	falseAlarms = 0.01
-	// fewNights on a wall clock show only very large changes.
-	fewNights = 8
 )
 
 // Options adjust an analysis.
@@ -44,7 +38,7 @@ type History struct {
 	Nights []Night
 	Trends []*Trend
 	// Verdict is Regression, Inconclusive or Pass.
-	Verdict compare.Verdict
+	Verdict judge.Verdict
 	Notes   []string
 	// gaps counts the nights on which the cell, or one of its workloads, gave nothing.
 	gaps int
@@ -55,18 +49,18 @@ func Of(ctx context.Context, sources []Source, o Options, line *progress.Line) (
 	var histories []*History
 	unseen := slices.Clone(o.Workloads)
 	for _, source := range sources {
-		nights, err := source.load(ctx, o.Policy, line)
+		nights, err := source.load(ctx, line)
 		if err != nil {
 			return nil, err
 		}
-		h, err := analyse(source, nights, o, falseAlarms/float64(len(sources)))
+		h, err := analyse(source, nights, o, tuning.FalseAlarms/float64(len(sources)))
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range h.Trends {
-			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == t.Workload })
+		for _, night := range h.Nights {
+			unseen = slices.DeleteFunc(unseen, func(name string) bool { return night.points[name] != nil })
 		}
-		if len(h.Trends) > 0 || h.Verdict != compare.Pass {
+		if len(h.Trends) > 0 || len(o.Workloads) == 0 || h.Verdict != judge.Pass {
 			histories = append(histories, h)
 		}
 	}
@@ -74,35 +68,88 @@ func Of(ctx context.Context, sources []Source, o Options, line *progress.Line) (
 		return nil, fmt.Errorf("no result has a usable boot of the workload %q", unseen[0])
 	}
 	if !slices.ContainsFunc(histories, func(h *History) bool { return len(h.Nights) > 1 }) {
-		return nil, errors.New("a history needs at least two results with finished boots that lost no events")
+		return nil, errors.New("a history needs at least two results that are not copies of each other")
 	}
 	return histories, nil
 }
 
-// analyse fits and judges every figure of the nights, which are in order.
+// analyse divides the nights, which are in order, and has their ends judged.
 func analyse(source Source, nights []Night, o Options, alpha float64) (*History, error) {
-	h := &History{Cell: source.Cell, Nights: nights, Verdict: compare.Pass}
+	h := &History{Cell: source.Cell, Verdict: judge.Pass}
+	seen := map[[sha256.Size]byte]bool{}
+	for _, night := range nights {
+		if seen[night.mark] && len(night.points) > 0 {
+			h.note("Some results are copies of one night, and each set of copies counts as one.")
+			continue
+		}
+		seen[night.mark], h.Nights = true, append(h.Nights, night)
+	}
 	if err := h.admit(o); err != nil {
 		return nil, err
 	}
-	workloads, figures := gather(nights, o.Workloads), 0
-	for _, trends := range workloads {
-		figures += len(trends)
+	courses, figures := h.courses(o.Workloads), 0
+	for _, c := range courses {
+		figures += len(c.trends)
 	}
-	for _, trends := range workloads {
-		h.Trends = append(h.Trends, h.judge(trends, o, alpha/float64(figures))...)
+	var aside []string
+	for _, c := range courses {
+		for _, t := range c.trends {
+			t.explain(alpha / float64(figures))
+		}
+		c.choose(h.Nights)
+		for _, night := range c.aside {
+			aside = append(aside, h.Nights[night].File)
+		}
 	}
-	h.noteGaps(source, o.Workloads)
-	switch n := len(nights); {
-	case n == 0 && len(source.Broken) > 0:
-		h.doubt("The cell has no result on any night. Repair it, or choose the others with --cell.")
-	case n == 1:
-		h.Notes = append(h.Notes, "One night can show no change.")
-	case n > 1 && n < fewNights && nights[0].Outline.Origin.Clock == result.ClockWall:
-		h.Notes = append(h.Notes, fmt.Sprintf("%d nights say little about the noise between nights, so a change can be missed; use \"kvmbench compare\" until there are %d.", n, fewNights))
+	if aside != nil {
+		slices.Sort(aside)
+		h.note("Odd for one night only, and set aside: " + some(slices.Compact(aside), 5) + ".")
 	}
-	h.noteSpikes()
-	return h, nil
+	h.noteGaps(source, courses)
+	if len(h.Nights) == 1 {
+		h.note("One night can show no change.")
+	}
+	return h, h.judge(courses, o, alpha)
+}
+
+// courses returns the workloads that some night could run, among the chosen ones.
+func (h *History) courses(chosen []string) (all []*course) {
+	index := map[string]*course{}
+	for i, night := range h.Nights {
+		for _, w := range night.Outline.Workloads {
+			if w.Unsupported != "" || len(chosen) > 0 && !slices.Contains(chosen, w.Name) {
+				continue
+			}
+			if index[w.Name] == nil {
+				index[w.Name] = &course{name: w.Name, trends: trendsOf(w.Name, h.Nights)}
+				all = append(all, index[w.Name])
+			}
+			if len(w.Boots) > 0 {
+				index[w.Name].sound = append(index[w.Name].sound, i)
+			}
+		}
+	}
+	return all
+}
+
+// noteGaps counts the nights that gave nothing, and doubts a cell that has mostly such
+// nights, or whose latest is one.
+func (h *History) noteGaps(source Source, courses []*course) {
+	h.gaps = len(source.Broken)
+	for _, night := range h.Nights {
+		if slices.ContainsFunc(courses, func(c *course) bool {
+			w := night.Outline.Workload(c.name)
+			return w != nil && w.Unsupported == "" && len(w.Boots) == 0
+		}) {
+			h.gaps++
+		}
+	}
+	if len(source.Broken) > 0 {
+		h.note("The cell broke or did not run in " + some(source.Broken, 5) + ".")
+	}
+	if n := len(h.Nights); 2*h.gaps > n+len(source.Broken) || n > 0 && source.brokenAfter(h.Nights[n-1].File) {
+		h.doubt("The latest night, or most nights, gave no usable result. Repair the runs, or choose others with --cell and --workload.")
+	}
 }
 
 // admit refuses a night that is unlike the first, or unlike a workload's first.
@@ -125,27 +172,9 @@ func (h *History) admit(o Options) error {
 	return nil
 }
 
-func (h *History) noteSpikes() {
-	odd := map[int]bool{}
-	for _, t := range h.Trends {
-		for _, night := range t.fit.Spikes {
-			odd[night] = odd[night] || t.leads() && stats.Change(max(t.First, t.Latest), t.Values[night]) > t.Threshold
-		}
-	}
-	var files []string
-	for i, night := range h.Nights {
-		if odd[i] {
-			files = append(files, night.File)
-		}
-	}
-	if len(files) > 0 {
-		h.Notes = append(h.Notes, "Slow for one night only, and set aside: "+some(files, 5)+".")
-	}
-}
-
 // leads reports whether the figure stands for its whole workload.
 func (t *Trend) leads() bool {
-	return !t.IsRow() && (t.Metric == figure.RoundTrip || t.Metric == figure.Total)
+	return !t.IsRow() && (t.Metric == figure.RoundTrip || t.Metric == figure.Total || t.Metric == figure.Time)
 }
 
 // some lists the first few names.

@@ -16,10 +16,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/testkit/metrictest"
 	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/result"
@@ -54,7 +55,7 @@ func step(at int, size float64) shape { return between(at, math.MaxInt, size) }
 
 // loop is a workload whose round trip and traced cost are each scaled.
 func loop(name string, trip, cost float64) result.Workload {
-	w := rt.Workload(name, 1, func(int) result.Boot {
+	w := rt.Workload(name, 2, func(int) result.Boot {
 		return rt.Boot(200, 3000*trip, rt.Exits{Reason: name, Count: 200, Cost: 4000 * cost})
 	})
 	w.Loop = true
@@ -64,7 +65,9 @@ func loop(name string, trip, cost float64) result.Workload {
 func nightsOf(n int, of func(night int) *result.Result) []Night {
 	nights := make([]Night, n)
 	for i := range nights {
-		nights[i] = summarise(fmt.Sprintf("night-%d.json", i), of(i), nil)
+		r := of(i)
+		r.Workloads[0].Boots[0].Window += uint64(i) // They are not copies.
+		nights[i] = summarise(fmt.Sprintf("night-%d.json", i), r)
 	}
 	return nights
 }
@@ -83,7 +86,7 @@ func shaped(clock string, n int, noise func() float64, s shape) []Night {
 
 func analysed(nights []Night, options ...Options) *History {
 	GinkgoHelper()
-	h, err := analyse(Source{}, nights, append(options, Options{})[0], falseAlarms)
+	h, err := analyse(Source{}, nights, append(options, Options{})[0], tuning.FalseAlarms)
 	Expect(err).NotTo(HaveOccurred())
 	return h
 }
@@ -115,7 +118,7 @@ var _ = Describe("24 nights with 0.5% noise", func() {
 		at := func(try int) int { return 2 + try%21 }
 		Expect(share(21, func(try int) shape { return step(at(try), 0.04) }, func(try int, h *History) bool {
 			events := h.Events()
-			return h.Verdict == compare.Regression && len(events) > 0 && !slices.ContainsFunc(events, func(e Event) bool {
+			return h.Verdict == judge.Regression && len(events) > 0 && !slices.ContainsFunc(events, func(e Event) bool {
 				return e.Creep || e.To < at(try)-1 || e.To > at(try)+1
 			})
 		})).To(BeNumerically(">=", 0.95))
@@ -123,12 +126,12 @@ var _ = Describe("24 nights with 0.5% noise", func() {
 	It("reports creep of 0.3% a night as creep", func() {
 		Expect(share(10, func(int) shape { return creep(0.003) }, func(_ int, h *History) bool {
 			events := h.Events()
-			return h.Verdict == compare.Regression && len(events) == 1 && events[0].Creep
+			return h.Verdict == judge.Regression && len(events) == 1 && events[0].Creep
 		})).To(BeNumerically(">=", 0.95))
 	})
 	It("seldom reports anything in a flat history", func() {
 		Expect(share(40, func(int) shape { return flat }, func(_ int, h *History) bool {
-			return h.Verdict != compare.Pass || len(h.Events()) > 0
+			return h.Verdict != judge.Pass || len(h.Events()) > 0
 		})).To(BeNumerically("<=", 0.02))
 	})
 })
@@ -148,40 +151,40 @@ var _ = Describe("a history", func() {
 			HaveKeyWithValue(`kvmbench_history_verdict{cell="",verdict="regression"}`, 1.0), HaveKeyWithValue(`kvmbench_history_verdict{cell="",verdict="pass"}`, 0.0)))
 	})
 	DescribeTable("judges the latest level against the first",
-		func(nights []Night, verdict compare.Verdict, headline string) {
+		func(nights []Night, verdict judge.Verdict, headline string) {
 			h := analysed(nights)
 			Expect(h.Headline()).To(HaveSuffix(headline))
 			Expect(h.Verdict).To(Equal(verdict))
 		},
-		Entry("a regression that was fixed", noisy(between(8, 15, 0.06)), compare.Pass, "2 steps in 24 nights"),
-		Entry("an improvement", noisy(step(8, -0.06)), compare.Pass, "1 step in 24 nights"),
-		Entry("one bad night", noisy(between(22, 23, 0.3)), compare.Pass, "no change in 24 nights"),
-		Entry("a step amid creep", noisy(func(n int) float64 { return creep(0.004)(n) * step(12, 0.1)(n) }), compare.Regression, "1 step and creep in 24 nights"),
-		Entry("creep that sets in", shaped(wall, 40, rt.Noise(1, 0.002), func(n int) float64 { return creep(0.003)(max(0, n-20)) }), compare.Regression, "; creep in 40 nights"),
-		Entry("1.5% on hardware", shaped(wall, 24, exact, step(12, 0.015)), compare.Pass, "1 step in 24 nights"),
-		Entry("1.5% in the lab", shaped(lab, 24, exact, step(12, 0.015)), compare.Regression, "1 step in 24 nights"),
-		Entry("0.7% in the lab", shaped(lab, 24, exact, step(12, 0.007)), compare.Pass, "1 step in 24 nights"),
-		Entry("two nights in the lab", shaped(lab, 2, exact, step(1, 0.03)), compare.Regression, "1 step in 2 nights"),
-		Entry("two nights on hardware", shaped(wall, 2, exact, step(1, 0.03)), compare.Pass, "no change in 2 nights"),
+		Entry("a regression that was fixed", noisy(between(8, 15, 0.06)), judge.Pass, "2 steps in 24 nights"),
+		Entry("an improvement", noisy(step(8, -0.06)), judge.Pass, "1 step in 24 nights"),
+		Entry("one bad night", noisy(between(22, 23, 0.3)), judge.Pass, "no change in 24 nights"),
+		Entry("a step amid creep", noisy(func(n int) float64 { return creep(0.004)(n) * step(12, 0.1)(n) }), judge.Regression, "1 step and creep in 24 nights"),
+		Entry("creep that sets in", shaped(wall, 40, rt.Noise(1, 0.002), func(n int) float64 { return creep(0.003)(max(0, n-20)) }), judge.Regression, "; creep in 40 nights"),
+		Entry("1.5% on hardware", shaped(wall, 24, exact, step(12, 0.015)), judge.Pass, "1 step in 24 nights"),
+		Entry("1.5% in the lab", shaped(lab, 24, exact, step(12, 0.015)), judge.Regression, "1 step in 24 nights"),
+		Entry("0.7% in the lab", shaped(lab, 24, exact, step(12, 0.007)), judge.Pass, "1 step in 24 nights"),
+		Entry("two nights in the lab", shaped(lab, 2, exact, step(1, 0.03)), judge.Regression, "1 step in 2 nights"),
+		Entry("two nights on hardware", shaped(wall, 2, exact, step(1, 0.03)), judge.Pass, "no change in 2 nights"),
 	)
 	DescribeTable("follows the policy",
-		func(text string, verdict compare.Verdict) {
+		func(text string, verdict judge.Verdict) {
 			p, err := policy.Parse("policy", []byte(text))
 			Expect(err).NotTo(HaveOccurred())
 			Expect(analysed(noisy(step(12, 0.04)), Options{Policy: p}).Verdict).To(Equal(verdict))
 		},
-		Entry("accepted", "accept: [{workload: cpuid, why: known, expires: 2999-01-01}]", compare.Pass),
-		Entry("expired", "accept: [{workload: cpuid, why: known, expires: 2001-01-01}]", compare.Regression),
-		Entry("beyond what was accepted", "accept: [{workload: cpuid, up-to: 3%, why: known, expires: 2999-01-01}]", compare.Regression),
-		Entry("a wider threshold", "rules: [{workload: cpuid, threshold: 6%}]", compare.Pass),
-		Entry("report-only", "rules: [{workload: cpuid, report-only: true}]", compare.Pass),
+		Entry("accepted", "accept: [{workload: cpuid, why: known, expires: 2999-01-01}]", judge.Pass),
+		Entry("expired", "accept: [{workload: cpuid, why: known, expires: 2001-01-01}]", judge.Regression),
+		Entry("beyond what was accepted", "accept: [{workload: cpuid, up-to: 3%, why: known, expires: 2999-01-01}]", judge.Regression),
+		Entry("a wider threshold", "rules: [{workload: cpuid, threshold: 6%}]", judge.Pass),
+		Entry("report-only", "rules: [{workload: cpuid, report-only: true}]", judge.Pass),
 	)
 	It("takes a traced cost that moved without its round trip for a change of measurement", func() {
 		nights := nightsOf(10, func(n int) *result.Result { return rt.Result(lab, loop("cpuid", 1, step(5, 0.06)(n))) })
-		Expect(analysed(nights).Verdict).To(Equal(compare.Regression), "on one kernel")
+		Expect(analysed(nights).Verdict).To(Equal(judge.Regression), "on one kernel")
 		nights[9].Outline.Origin.Kernel = "6.12.0"
 		h := analysed(nights)
-		Expect(h.Verdict).To(Equal(compare.Pass))
+		Expect(h.Verdict).To(Equal(judge.Pass))
 		Expect(written("text", h)).To(ContainSubstring("the measurement changed"))
 	})
 	It("fails on a halt storm where there were no halts", func() {
@@ -190,18 +193,18 @@ var _ = Describe("a history", func() {
 				return rt.Boot(200, 0, rt.Exits{Reason: "msr", Count: 200, Cost: 4000}, rt.Exits{Reason: "hlt", Count: n / 5 * 900, Cost: 9000, Idle: true})
 			}))
 		}))
-		Expect(h.Trends).To(ContainElement(And(HaveField("Metric", figure.IdleRate), HaveField("Verdict", compare.Regression))))
+		Expect(h.Trends).To(ContainElement(And(HaveField("Metric", figure.IdleRate), HaveField("Verdict", judge.Regression))))
 	})
 	It("says so when a workload has stopped running", func() {
 		nights := noisy(flat)
-		nights[23] = summarise("last", rt.Result(wall, loop("b", 1, 1)), nil)
-		Expect(analysed(nights).Notes).To(ContainElement(HavePrefix("cpuid has had no usable boot since night-22.json")))
+		nights[23] = summarise("last", rt.Result(wall, loop("b", 1, 1)))
+		Expect(analysed(nights)).To(And(HaveField("Verdict", judge.Inconclusive), HaveField("Notes", ContainElement(HavePrefix("No pass for cpuid on the latest nights: missing")))))
 	})
 	It("refuses unlike nights unless the difference is allowed", func() {
 		nights := noisy(flat)
 		nights[7].Outline.Origin.CPU = "Another"
-		Expect(analyse(Source{}, nights, Options{}, falseAlarms)).Error().To(MatchError(MatchRegexp(`(?s)night-7.json is unlike.*--allow cpu`)))
-		Expect(analysed(nights, Options{Allow: []string{"CPU"}}).Verdict).To(Equal(compare.Pass))
+		Expect(analyse(Source{}, nights, Options{}, tuning.FalseAlarms)).Error().To(MatchError(MatchRegexp(`(?s)night-7.json is unlike.*--allow cpu`)))
+		Expect(analysed(nights, Options{Allow: []string{"CPU"}}).Verdict).To(Equal(judge.Pass))
 	})
 })
 
@@ -210,7 +213,7 @@ var _ = Describe("a folder", func() {
 	BeforeEach(func() { dir = GinkgoT().TempDir() })
 	store := func(name string, day int) {
 		r := rt.Result(lab, loop("cpuid", 1, 1))
-		r.Created = time.Date(2027, 1, day, 0, 0, 0, 0, time.UTC)
+		r.Created, r.Workloads[0].Boots[0].Start = time.Date(2027, 1, day, 0, 0, 0, 0, time.UTC), uint64(1e8+len(name))
 		Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777)).To(Succeed())
 		Expect(r.WriteFile(filepath.Join(dir, name))).To(Succeed())
 	}
@@ -260,7 +263,7 @@ var _ = Describe("nights in the lab", func() {
 				change(&w)
 			}
 			return rt.Result(lab, w)
-		}), Options{}, falseAlarms)
+		}), Options{}, tuning.FalseAlarms)
 		Expect(err).NotTo(HaveOccurred())
 		return h
 	}
@@ -275,12 +278,12 @@ var _ = Describe("nights in the lab", func() {
 	It("pass when there are fewer exits that each cost more", func() {
 		Expect(after(each(func(b *result.Boot) {
 			*b = rt.Boot(2000, 3000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 5200})
-		})).Verdict).To(Equal(compare.Pass))
+		})).Verdict).To(Equal(judge.Pass))
 	})
 	It("fail on a round trip although the traces lost events", func() {
-		Expect(after(each(func(b *result.Boot) { b.Losses.Lost, b.RoundTrip = 1, 4500 })).Verdict).To(Equal(compare.Regression))
+		Expect(after(each(func(b *result.Boot) { b.Losses.Lost, b.RoundTrip = 1, 4500 })).Verdict).To(Equal(judge.Regression))
 	})
-	It("count the loss of a workload's own exit as missing evidence, and no improvement", func() {
-		Expect(after(each(func(b *result.Boot) { b.Rows = nil })).Headline()).To(Equal("the evidence is not enough for a pass; no change in 10 nights; evidence is missing for 5 nights"))
+	It("fail on the loss of a workload's own exit", func() {
+		Expect(after(each(func(b *result.Boot) { b.Rows = nil })).Headline()).To(Equal("cpuid ended worse than at first; no change in 10 nights; evidence is missing for 5 nights"))
 	})
 })

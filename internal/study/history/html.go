@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -40,7 +40,7 @@ func (h *History) charts(most int, alone bool) doc.Doc {
 		labels[i] = h.night(i)
 	}
 	rank := func(t *Trend) int {
-		return slices.Index([]bool{t.Verdict == compare.Regression, len(t.Changes) > 0, t.leads(), true}, true)
+		return slices.Index([]bool{t.Verdict == judge.Regression, len(t.Changes) > 0, t.leads(), true}, true)
 	}
 	trends := slices.DeleteFunc(slices.Clone(h.Trends), func(t *Trend) bool { return len(t.Changes) == 0 && !t.leads() })
 	slices.SortStableFunc(trends, func(a, b *Trend) int { return rank(a) - rank(b) })

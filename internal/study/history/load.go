@@ -19,7 +19,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	"github.com/kvmbench/kvmbench/internal/judge/policy"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -111,7 +111,7 @@ func exists(path string) bool {
 
 // load reads the nights. Those found in folders are ordered by when they were
 // measured, or by name where one does not say.
-func (s Source) load(ctx context.Context, p *policy.Policy, line *progress.Line) ([]Night, error) {
+func (s Source) load(ctx context.Context, line *progress.Line) ([]Night, error) {
 	nights := make([]Night, len(s.Files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(maxReaders, runtime.GOMAXPROCS(0)))
@@ -128,7 +128,10 @@ func (s Source) load(ctx context.Context, p *policy.Policy, line *progress.Line)
 			} else if err != nil {
 				return err
 			}
-			nights[i] = summarise(file, r, p)
+			nights[i] = summarise(file, r)
+			if len(nights) > 2*tuning.EndNights {
+				nights[i].whole = nil
+			}
 			if n := done.Add(1); n%100 == 0 {
 				line.Status(fmt.Sprintf("Read %d of %d results", n, len(nights)))
 			}
@@ -152,10 +155,10 @@ func (s Source) load(ctx context.Context, p *policy.Policy, line *progress.Line)
 
 func byName() *collate.Collator { return collate.New(language.Und, collate.Numeric) }
 
-// brokenAfter counts the cell's broken nights that come after a file, by name.
-func (s Source) brokenAfter(file string) int {
+// brokenAfter reports whether one of the cell's broken nights comes after a file, by name.
+func (s Source) brokenAfter(file string) bool {
 	names := byName()
-	return len(slices.DeleteFunc(slices.Clone(s.Broken), func(dir string) bool { return names.CompareString(dir, file) < 0 }))
+	return slices.ContainsFunc(s.Broken, func(dir string) bool { return names.CompareString(dir, file) > 0 })
 }
 
 // isOtherJSON tells a file of another kind from a result that is damaged.

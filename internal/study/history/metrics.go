@@ -3,7 +3,7 @@ package history
 import (
 	"io"
 
-	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/render/metrics"
 )
 
@@ -14,12 +14,12 @@ func writeMetrics(w io.Writer, histories []*History) error {
 		verdict   = sheet.Gauge("verdict", "1 for the history's verdict, and 0 for the others.", "cell", "verdict")
 		nights    = sheet.Gauge("nights", "The number of results in the history.", "cell")
 		measured  = sheet.Gauge("latest_timestamp_seconds", "When the latest result was measured.", "cell")
-		first     = sheet.Gauge("first_level", "A figure's fitted level at the start, in its unit.", metrics.FigureLabels...)
-		latest    = sheet.Gauge("latest_level", "A figure's fitted level at the end, in its unit.", metrics.FigureLabels...)
+		first     = sheet.Gauge("first_level", "A figure's level at the start, in its unit.", metrics.FigureLabels...)
+		latest    = sheet.Gauge("latest_level", "A figure's level at the end, in its unit.", metrics.FigureLabels...)
 		regressed = sheet.Gauge("regressed", "1 if the figure ended worse than its threshold allows, and else 0.", metrics.FigureLabels...)
 	)
 	for _, h := range histories {
-		for _, v := range []compare.Verdict{compare.Pass, compare.Inconclusive, compare.Regression} {
+		for _, v := range []judge.Verdict{judge.Pass, judge.Inconclusive, judge.Regression} {
 			verdict.SetTrue(h.Verdict == v, h.Cell, string(v))
 		}
 		nights.Set(float64(len(h.Nights)), h.Cell)
@@ -30,7 +30,7 @@ func writeMetrics(w io.Writer, histories []*History) error {
 			labels := []string{h.Cell, t.Workload, t.Event, t.Reason, t.Metric, t.Unit}
 			first.Set(t.First, labels...)
 			latest.Set(t.Latest, labels...)
-			regressed.SetTrue(t.Verdict == compare.Regression, labels...)
+			regressed.SetTrue(t.Verdict == judge.Regression, labels...)
 		}
 	}
 	return sheet.Write(w)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
@@ -17,7 +17,7 @@ const maxMoves = 15
 func (h *History) Headline() string {
 	var worse []string
 	for _, t := range h.Trends {
-		if t.Verdict == compare.Regression && !slices.Contains(worse, t.Workload) {
+		if t.Verdict == judge.Regression && !slices.Contains(worse, t.Workload) {
 			worse = append(worse, t.Workload)
 		}
 	}
@@ -35,7 +35,7 @@ func (h *History) Headline() string {
 	}
 	if len(worse) > 0 {
 		return some(worse, 3) + " ended worse than at first; " + summary
-	} else if h.Verdict == compare.Inconclusive {
+	} else if h.Verdict == judge.Inconclusive {
 		return "the evidence is not enough for a pass; " + summary
 	}
 	return summary
@@ -67,9 +67,9 @@ func (h *History) sections() (all doc.Doc) {
 		all = append(all, h.eventSection(e))
 	}
 	levels := doc.NewTable("vllrrRra", "verdict", "workload", "figure", "first", "latest", "change", "threshold", "why")
-	for _, verdict := range []compare.Verdict{compare.Regression, compare.Inconclusive, compare.Info, compare.Pass, compare.Improvement} {
+	for _, verdict := range []judge.Verdict{judge.Regression, judge.Inconclusive, judge.Info, judge.Pass, judge.Improvement} {
 		for _, t := range h.Trends {
-			if t.Verdict == verdict && (verdict != compare.Pass || t.traded()) {
+			if t.Verdict == verdict && (verdict != judge.Pass && verdict != judge.Info || t.excused()) {
 				levels.Add(string(verdict), t.Workload, t.Name(), spell.Value(t.First, t.Unit), spell.Value(t.Latest, t.Unit),
 					spell.Change(t.Overall()), spell.Known("%.3g%%", 100*t.Threshold), t.Why)
 			}

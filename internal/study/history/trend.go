@@ -4,18 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/compare"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/changepoint"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
-	"github.com/kvmbench/kvmbench/internal/judge/stats"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/render/output"
-)
-
-const (
-	// minNoise is the least noise assumed between nights. Histograms are no finer.
-	minNoise = 0.001
-	// evident is the standard errors by which two fitted levels must differ.
-	evident = 3
 )
 
 // Trend is one figure over the nights.
@@ -24,25 +20,29 @@ type Trend struct {
 	Label, Unit string
 	// Values and Fitted have an entry for each night, NaN where there is none.
 	Values, Fitted []float64
-	// First and Latest are the fitted levels at the two ends.
+	// First and Latest are the levels at the two ends.
 	First, Latest float64
 	Threshold     float64
 	Changes       []Change
 	// Verdict is that of a finding in a comparison.
-	Verdict compare.Verdict
+	Verdict judge.Verdict
 	Why     string
 
-	// costs are the Values as the rules see them, and noises their standard errors.
-	costs, noises []float64
-	// offset is added to a cost before its logarithm is taken.
-	offset               float64
-	per                  figure.Per
-	blur, oneExit, slack float64
-	background           bool
-	fit                  changepoint.Fit
+	ground judge.Ground
+	change float64
+	// from and to index the first and the latest night that were judged.
+	from, to int
+	// noises are the nights' standard errors, and offset is added to a value before its logarithm is taken.
+	noises  []float64
+	offset  float64
+	repeats bool
+	fit     changepoint.Fit
 }
 
-func (t *Trend) metric() *figure.Metric { return figure.Lookup(t.Metric) }
+// excused reports whether the trend rose and was let through.
+func (t *Trend) excused() bool {
+	return t.ground == judge.Traded || t.ground == judge.Moved || t.ground == judge.Accepted
+}
 
 // Change is a step between two nights, or creep over several.
 type Change struct {
@@ -54,34 +54,37 @@ type Change struct {
 }
 
 // Size returns the change as a fraction.
-func (c Change) Size() float64 { return stats.Change(c.Before, c.After) }
+func (c Change) Size() float64 { return judge.Change(c.Before, c.After) }
 
 // PerNight returns the change from one night to the next, as a fraction.
 func (c Change) PerNight() float64 { return math.Pow(1+c.Size(), 1/float64(c.To-c.From)) - 1 }
 
 // Overall returns the change from the first level to the latest, as a fraction.
-func (t *Trend) Overall() float64 { return stats.Change(t.First, t.Latest) }
+func (t *Trend) Overall() float64 { return t.change }
 
 // Name says which of its workload's figures this is.
 func (t *Trend) Name() string {
-	return output.Name(compare.Finding{Event: t.Event, Reason: t.Reason, Metric: t.Metric, Label: t.Label})
+	return output.NameOf(t.ID, t.Label)
 }
 
 func (t *Trend) level(g changepoint.Segment, night int) float64 {
-	if cost := math.Exp(g.At(night)) - t.offset; cost > t.offset/1000 {
-		return t.metric().AsCost(cost)
+	if value := math.Exp(g.At(night)) - t.offset; value > t.offset/1000 {
+		return value
 	}
 	return 0
 }
 
 // explain splits the trend into stretches, and lists its steps and its creep.
-func (t *Trend) explain(alpha float64, repeats bool) {
-	t.offset = stats.Offset(t.costs, t.metric().MinRise*t.oneExit)
-	logs := make([]float64, len(t.costs))
-	for i, cost := range t.costs {
-		t.Values, logs[i] = append(t.Values, t.metric().AsCost(cost)), math.Log(cost+t.offset)
+func (t *Trend) explain(alpha float64) {
+	logs := slices.Clone(t.Values)
+	if t.offset == 0 && slices.Contains(logs, 0) {
+		t.offset = max(tuning.Resolution*floats.Max(slices.DeleteFunc(slices.Clone(logs), math.IsNaN)), math.SmallestNonzeroFloat32)
 	}
-	t.fit = changepoint.Find(logs, changepoint.Options{Alpha: alpha, Floor: max(minNoise, stats.Median(t.noises)), Repeats: repeats})
+	for i := range logs {
+		logs[i] = math.Log(logs[i] + t.offset)
+	}
+	slices.Sort(t.noises)
+	t.fit = changepoint.Find(logs, changepoint.Options{Alpha: alpha, Floor: max(tuning.Resolution/2, t.noises[len(t.noises)/2]), Repeats: t.repeats})
 	t.Fitted = slices.Repeat([]float64{math.NaN()}, len(t.Values))
 	for k, g := range t.fit.Segments {
 		for night := g.First; night <= g.Last; night++ {
@@ -102,5 +105,5 @@ func (t *Trend) explain(alpha float64, repeats bool) {
 
 func (t *Trend) differ(a changepoint.Segment, i int, b changepoint.Segment, j int) bool {
 	rise, se := t.fit.Rise(a, i, b, j)
-	return math.Abs(rise) > evident*se
+	return math.Abs(rise) > -distuv.UnitNormal.Quantile(tuning.FalseAlarms/2)*se
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -20,11 +21,11 @@ var Formats = doc.Formats[func(io.Writer, []*History) error]{
 
 // Verdict returns the worst verdict of the histories.
 func Verdict(histories []*History) compare.Verdict {
-	all := History{Verdict: compare.Pass}
+	worst := judge.Pass
 	for _, h := range histories {
-		all.lower(h.Verdict)
+		worst = judge.Worse(worst, h.Verdict)
 	}
-	return all.Verdict
+	return compare.Verdict(worst)
 }
 
 // Title is the verdict, the cell and the headline.
@@ -45,18 +46,17 @@ func writeCSV(w io.Writer, histories []*History) error {
 	}}
 	for _, h := range histories {
 		for _, t := range h.Trends {
-			add := func(kind string, c Change, verdict compare.Verdict, why string) {
+			add := func(kind string, c Change, verdict judge.Verdict, why string) {
 				rows = append(rows, []string{
 					plain.Cell(h.Cell), plain.Cell(t.Workload), plain.Cell(t.Event), plain.Cell(t.Reason), t.Metric, kind,
 					plain.Cell(h.Nights[c.From].File), plain.Cell(h.Nights[c.To].File), number(c.Before), number(c.After), number(100 * c.Size()),
-					t.Unit, string(verdict), plain.Cell(why), plain.Cell(whats(h.between(c.From, c.To))),
+					plain.Cell(t.Unit), string(verdict), plain.Cell(why), plain.Cell(whats(h.between(c.From, c.To))),
 				})
 			}
 			for _, c := range t.Changes {
 				add(map[bool]string{false: "step", true: "creep"}[c.Creep], c, "", "")
 			}
-			segments := t.fit.Segments
-			add("level", Change{From: segments[0].First, To: segments[len(segments)-1].Last, Before: t.First, After: t.Latest}, t.Verdict, t.Why)
+			add("level", Change{From: t.from, To: t.to, Before: t.First, After: t.Latest}, t.Verdict, t.Why)
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

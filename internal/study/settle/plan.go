@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/judge/runs"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 )
 
 const (
-	defaultAlpha = 0.05
 	// earlyShare of the significance level is divided among the looks before the last.
 	earlyShare = 0.25
 	// The default budget is budgetFactor times the boots asked for, and at least leastBudget.
@@ -46,7 +46,7 @@ func (p plan) budget() int { return p[len(p)-1] }
 // levels returns two parts of alpha for a look: what a workload must meet to get no
 // more boots, and all that is unspent, which gives the verdict if no more come.
 func (p plan) levels(look int, alpha float64) (early, unspent float64) {
-	alpha = cmp.Or(alpha, defaultAlpha)
+	alpha = cmp.Or(alpha, tuning.FalseAlarms)
 	early = alpha * earlyShare / float64(max(1, len(p)-1))
 	return early, alpha - early*float64(look)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/result"
@@ -43,7 +44,7 @@ func (h host) measure(side, boots int, names ...string) *result.Result {
 func (h host) job(both bool, names ...string) (*Job, *[]string) {
 	asked := new([]string)
 	return &Job{
-		Sides: Sides{h.measure(0, 10, names...), h.measure(1, 10, names...)}, BothSides: both, Progress: progress.New(nil),
+		Sides: Sides{h.measure(0, 10, names...), h.measure(1, 10, names...)}, BothSides: both, Options: compare.Options{Interleaved: both}, Progress: progress.New(nil),
 		More: func(_ context.Context, names []string, boots int) (Sides, error) {
 			*asked = append(*asked, fmt.Sprint(names, boots))
 			fresh := Sides{1: h.measure(1, boots, names...)}
@@ -154,9 +155,11 @@ var _ = DescribeTable("the simulation keeps the error rate", func(both bool, lev
 	GinkgoWriter.Printf("percent wrong %.1f, then %.1f; inconclusive %.1f, then %.1f; %d boots\n",
 		once[wrong], settled[wrong], once[compare.Inconclusive], settled[compare.Inconclusive], boots/trials)
 	// At twice the threshold the true rate is the level itself, so the trials scatter around it.
-	scatter := math.Sqrt(defaultAlpha * (1 - defaultAlpha) / float64(trials))
-	Expect(settled[wrong]).To(BeNumerically("<=", 100*(defaultAlpha+2*scatter)))
-	Expect(settled[compare.Inconclusive]).To(BeNumerically("<", once[compare.Inconclusive]))
+	scatter := math.Sqrt(tuning.Misses * (1 - tuning.Misses) / float64(trials))
+	Expect(settled[wrong]).To(BeNumerically("<=", 100*(tuning.Misses+2*scatter)))
+	if both || level == 1 { // Against a stored base, drift could explain 10%, however many boots show it.
+		Expect(settled[compare.Inconclusive]).To(BeNumerically("<", once[compare.Inconclusive]))
+	}
 },
 	Entry("both sides, unchanged", true, 1.0, compare.Regression), Entry("both sides, 10% slower", true, 1.1, compare.Pass),
 	Entry("stored base, unchanged", false, 1.0, compare.Regression), Entry("stored base, 10% slower", false, 1.1, compare.Pass))

@@ -29,21 +29,3 @@ var _ = DescribeTable("two hosts with Neoverse N1 cores", func(chipA, chipB, hos
 	Entry("one machine under two kernels", "maker GIGABYTE", "soc jep106:0a16:0001", "a", true),
 	Entry("an old baseline", "", "soc jep106:0a16:0001", "b", true),
 )
-
-var _ = DescribeTable("a baseline from before a condition was recorded", func(name, avic, note string) {
-	old := &result.Result{Origin: result.Origin{Tool: "1.0", KVMParams: map[string]string{"kvm_amd.avic": avic}}}
-	now := &result.Result{Origin: result.Origin{Tool: "1.1", Conditions: map[string]string{name: "on"}}}
-	Expect(Between(old.Origin, now.Origin)).To(ContainElement(Difference{name, "", "on"}))
-	Expect(Allowed{}.Check(now, now)).To(BeEmpty())
-	if note == "" {
-		Expect(Allowed{}.Check(old, now)).To(BeEmpty())
-		return
-	}
-	Expect(Allowed{}.Check(old, now)).To(ConsistOf(And(HavePrefix("The base"), ContainSubstring(note))))
-	Expect(Allowed{}.Check(now, old)).To(ConsistOf(HavePrefix("The new result")))
-},
-	Entry(nil, "bare guests' instruction cache", "", "cache off"),
-	Entry(nil, "huge pages in page-fault and linux-memory", "", "fewer faults"),
-	Entry(nil, "APIC acceleration", "Y", "inhibited by the guests' PIT"),
-	Entry(nil, "APIC acceleration", "N", ""),
-)

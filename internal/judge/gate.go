@@ -1,0 +1,158 @@
+package judge
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// gate decides which figures are judged, what rise fails each, and how it is tested.
+func (w *Workload) gate() {
+	for _, f := range w.Figures {
+		f.Threshold = w.threshold(f)
+		f.Allowance = w.allowance(f)
+		f.Verdict, f.Ground = Info, w.ungated(f)
+		if f.Ground != Gated {
+			f.Threshold = 0
+		}
+		f.Primary = f.Threshold > 0 && w.primary(f)
+		if f.Threshold > 0 || f.Metric == figure.Sum || f.Metric == figure.Time { // A trade rests on these two.
+			w.prepare(f)
+		}
+	}
+}
+
+func (w *Workload) threshold(f *Figure) float64 {
+	switch {
+	case f.metric.Wall == 0 || f.Metric == figure.Total && f.IsRow():
+		return 0
+	case f.setting.Threshold > 0:
+		return f.setting.Threshold
+	case f.Metric == figure.Cycles && math.IsNaN(w.whole(figure.RoundTrip).Base) && !w.windowed():
+		// Its operation is some steps that it times itself, so it is no steadier than they are.
+		return figure.Lookup(figure.Own).On(w.lab)
+	case w.options.Threshold != nil:
+		return w.options.Threshold(f.metric, w.lab)
+	}
+	return f.metric.On(w.lab)
+}
+
+// material returns the least time that a part must add in order to fail by itself.
+func (w *Workload) material() float64 {
+	return tuning.Material * max(w.whole(figure.Total).Base, w.leastTime())
+}
+
+// leastTime stands in for the exit time of an operation that has next to none.
+func (w *Workload) leastTime() float64 {
+	if trip := w.whole(figure.RoundTrip).Base; trip > 0 && w.base.Per() == figure.PerOp {
+		return tuning.Material * trip
+	}
+	return tuning.Material * w.whole(figure.Time).Base
+}
+
+// allowance returns the rise that fails: the threshold's share of the base, or the
+// least that matters if that is more.
+func (w *Workload) allowance(f *Figure) float64 {
+	share, few := f.Threshold*f.Base, tuning.Few*f.next.OneExit
+	rate := w.find(f.With(figure.Rate)).New
+	switch f.Metric {
+	case figure.Time:
+		return max(share, f.Threshold*w.leastTime())
+	case figure.Total:
+		if exits := w.whole(figure.Exits).Base; !w.repeats && exits > 0 { // A tick more gives a short program a few exits more.
+			share = max(share, f.Base*min(figure.Lookup(figure.Time).Wall, few/exits))
+		}
+		return max(share, f.Threshold*w.leastTime())
+	case figure.TrimmedMean:
+		if f.next.ByChance {
+			return max(share, w.material()/rate)
+		}
+		return max(share, f.Base*f.next.OneExit/rate)
+	case figure.P99:
+		return max(share, w.material()/(tuning.Tail*rate))
+	case figure.Tail:
+		return max(share, w.material())
+	case figure.WorstVCPU:
+		return max(share, w.material()*f.next.OneExit/w.whole(figure.Time).next.OneExit/float64(w.base.Width()))
+	case figure.Rate:
+		if cost := w.find(f.With(figure.TrimmedMean)).New; cost > 0 {
+			few = max(few, w.material()/cost)
+		}
+		return max(share, few)
+	case figure.IdleRate, figure.WorstIdle:
+		return max(share, few)
+	case figure.Count:
+		// An operation of one exit always takes one path. Others vary in how often they wait.
+		class, _ := instruction.Lookup(f.Reason)
+		if w.loop && f.setting.Threshold == 0 {
+			share = 0
+		}
+		return max(share, (1-tuning.Tail)*class.Threshold)
+	}
+	return max(share, f.next.Slack)
+}
+
+// ungated says why a figure is only shown. Leaving out those that could never fail
+// keeps them from weakening the tests of the others.
+func (w *Workload) ungated(f *Figure) Ground {
+	traced := f.Event != figure.GuestEvent && f.Event != result.Costly && f.Metric != figure.Cycles
+	_, known := instruction.Lookup(f.Reason)
+	switch {
+	case f.Threshold == 0, f.Metric == figure.Count && !known:
+		return Shown
+	case f.setting.ReportOnly:
+		return ReportOnly
+	case w.disturbed, w.untraced && traced, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
+		return Unsound
+	case !f.IsRow() && math.IsNaN(f.Base):
+		return NotInBase
+	case f.IsRow() && w.find(f.With(figure.Rate)).New == 0:
+		return Vanished
+	case f.IsRow() && !f.metric.Counts && !(f.Base > 0):
+		return NewReason
+	case f.IsRow() && math.IsNaN(f.Base+f.New+f.Allowance):
+		return Unsound
+	case f.IsRow() && max(f.Base, f.New) < f.Allowance:
+		return Small
+	}
+	return Gated
+}
+
+// primary reports whether a pass needs proof of a gated figure.
+func (w *Workload) primary(f *Figure) bool {
+	switch f.Metric {
+	case figure.RoundTrip, figure.Total, figure.Cycles:
+		return true
+	case figure.Own, figure.OwnHigher:
+		return f.next.Slack == 0
+	case figure.TrimmedMean, figure.Rate, figure.IdleRate:
+		return slices.Contains(w.base.Causes, f.Key())
+	}
+	return false
+}
+
+// prepare gives a figure its model of noise, and its trials.
+func (w *Workload) prepare(f *Figure) {
+	m := model{floor: max(tuning.Resolution/2*f.Base, tuning.Resolution*f.Allowance, 1e-12), lab: w.lab, promised: w.repeats}
+	if w.lab && !f.metric.Varies && !f.next.ByChance {
+		m.repeat = max(tuning.Repeat*f.Allowance, 1e-12)
+	}
+	if !w.lab && !w.options.Interleaved {
+		m.drift = tuning.Drift
+	}
+	f.shown.model = m
+	f.up = m.trial(f.samples(figure.High, figure.Low))
+	base, next := f.samples(figure.Low, figure.High)
+	f.down = m.trial(next, base)
+	// A tail holds more time when its row has more exits, which the rate judges.
+	if rate := w.find(f.With(figure.Rate)); f.Metric == figure.Tail && rate.New > rate.Base {
+		f.up = f.up.with(func(cost float64) float64 { return cost * rate.Base / rate.New })
+	}
+	if f.Metric == figure.Count && f.Threshold > 0 && f.Base > 0 {
+		f.Threshold = f.Allowance / f.Base
+	}
+}

@@ -1,0 +1,57 @@
+package doc
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/render/table"
+)
+
+// commandMark begins a command in text that is yet to be wrapped. No user's text has
+// it, since all of that is escaped.
+const commandMark = "\x00"
+
+// lastColumn matches a line as far as its last column, or a fact's value.
+var lastColumn = regexp.MustCompile(`^(.*  +|\s*[a-z ]+: +|\s*)`)
+
+// Wrapped draws the document as text of at most width columns. A long line goes on
+// under its last column, and a command after a backslash.
+func (d Doc) Wrapped(width int) string {
+	var out strings.Builder
+	for text := range strings.Lines(draw(d, "\n", Block.text)) {
+		lead, command, isCommand := strings.Cut(strings.TrimSuffix(text, "\n"), commandMark)
+		words, more := shellWords(command), ` \`
+		if !isCommand {
+			lead, more = lastColumn.FindString(lead), ""
+			if table.Width(lead) > width*2/3 {
+				lead = text[:len(text)-len(strings.TrimLeft(text, " "))]
+			}
+			words = strings.Split(strings.TrimSuffix(text, "\n")[len(lead):], " ")
+		}
+		hang := strings.Repeat(" ", table.Width(lead))
+		if isCommand || strings.TrimSpace(lead) == "" {
+			hang += "  "
+		}
+		line := lead + words[0]
+		for i, word := range words[1:] {
+			if room := width - len(more)*min(1, len(words)-2-i); table.Width(line+" "+word) > room {
+				out.WriteString(strings.TrimRight(line, " ") + more + "\n")
+				line = hang + word
+				continue
+			}
+			line += " " + word
+		}
+		out.WriteString(line + "\n")
+	}
+	return out.String()
+}
+
+var shellWord = regexp.MustCompile(`(?:\\.|'[^']*'|\S)+`)
+
+// shellWords splits a command where a shell would, and leaves its quotes in.
+func shellWords(command string) []string {
+	if words := shellWord.FindAllString(command, -1); len(words) > 0 {
+		return words
+	}
+	return []string{""}
+}

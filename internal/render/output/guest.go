@@ -1,0 +1,144 @@
+package output
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// exitKind is what makes two exits take the same path, on any vendor's CPU.
+type exitKind struct {
+	reason string
+	toVMM  bool
+}
+
+// Guest is a real guest's exits, for each vCPU and second.
+type Guest struct {
+	Name  string
+	rates map[exitKind]float64
+}
+
+// NewGuest takes the rates of a recording's exits.
+func NewGuest(name string, r *result.Result) (*Guest, error) {
+	g := &Guest{Name: name, rates: map[exitKind]float64{}}
+	var seconds float64
+	for i := range r.Workloads {
+		w := &r.Workloads[i]
+		for _, b := range w.Boots {
+			if b.Window == 0 {
+				return nil, fmt.Errorf(`%s does not say how long it took; record the guest with "kvmbench record", or import it with --window`, name)
+			}
+			seconds += float64(b.Window) / 1e9 * float64(figure.Alone(&result.Workload{Boots: []result.Boot{b}}, &r.Origin).Width())
+		}
+		for kind, count := range exitKinds(w) {
+			g.rates[kind] += count
+		}
+	}
+	if len(g.rates) == 0 {
+		return nil, fmt.Errorf(`%s has no exits; record the guest with "kvmbench record"`, name)
+	}
+	for kind := range g.rates {
+		g.rates[kind] /= seconds
+	}
+	return g, nil
+}
+
+func exitKinds(w *result.Workload) map[exitKind]float64 {
+	counts := map[exitKind]float64{}
+	for _, row := range w.Rows() {
+		for toVMM, count := range map[bool]uint64{true: row.VMMExits, false: row.Time.Count - min(row.Time.Count, row.VMMExits)} {
+			if row.IsExit() && count > 0 {
+				counts[exitKind{arch.CommonReason(row.Reason), toVMM}] += float64(count)
+			}
+		}
+	}
+	return counts
+}
+
+// loss returns the share of its time that the guest would lose, given what an operation
+// of each workload gains. Each of its exits costs what the loops of that exit do. One
+// that no loop makes costs what all loops have in common.
+func (r Report) loss(gained func(compare.Workload) (instruction.Cycles, bool)) (share instruction.Cycles, known bool) {
+	costs := map[exitKind][]instruction.Cycles{}
+	var all []instruction.Cycles
+	for _, w := range r.Workloads {
+		if cycles, known := gained(w); known && r.New.Workload(w.Name).Loop {
+			var main exitKind
+			counts := exitKinds(r.New.Workload(w.Name))
+			for kind, count := range counts {
+				if count > counts[main] {
+					main = kind
+				}
+			}
+			costs[main], all = append(costs[main], cycles), append(all, cycles)
+		}
+	}
+	if len(all) == 0 {
+		return share, false
+	}
+	common := slices.MinFunc(all, func(a, b instruction.Cycles) int { return cmp.Compare(a.Mid()*a.Mid(), b.Mid()*b.Mid()) })
+	for kind, rate := range r.Guest.rates {
+		each := common
+		if len(all) == 1 { // One loop cannot show what is common.
+			each = instruction.Cycles{Low: min(0, common.Low), High: max(0, common.High)}
+		}
+		for i, cycles := range costs[kind] {
+			if i == 0 {
+				each = cycles
+			}
+			each = instruction.Cycles{Low: min(each.Low, cycles.Low), High: max(each.High, cycles.High)}
+		}
+		share = share.Plus(each.Times(rate / cyclesPerNanosecond / 1e9))
+	}
+	return share, true
+}
+
+// lossTo returns the guest's loss to one cause.
+func (r Report) lossTo(c Cause) instruction.Cycles {
+	share, _ := r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
+		if i := slices.IndexFunc(c.Effects, func(e Effect) bool { return e.Workload == w.Name }); i >= 0 {
+			return c.Effects[i].Cycles, true
+		}
+		return instruction.Cycles{}, w.Cycles != nil
+	})
+	return share
+}
+
+// guestLine says what the whole change means for the guest.
+func (r Report) guestLine() string {
+	share, known := r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
+		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == figure.RoundTrip && spell.Finite(f.Change) })
+		switch {
+		case w.Cycles != nil:
+			return instruction.Cycles(*w.Cycles), true
+		case i < 0:
+			return instruction.Cycles{}, false
+		case r.New.Origin.Clock == result.ClockInstructions:
+			return instruction.Plain.Times(w.Findings[i].New - w.Findings[i].Base), true
+		}
+		return instruction.Cycles{Low: cyclesPerNanosecond, High: cyclesPerNanosecond}.Times(w.Findings[i].New - w.Findings[i].Base), true
+	})
+	if !known {
+		return r.Guest.Name + " cannot be weighed, since no workload is a loop of one exit"
+	}
+	var rate float64
+	for _, each := range r.Guest.rates {
+		rate += each
+	}
+	return fmt.Sprintf("%s would lose %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, shareSpan(share), spell.Rate(rate), cyclesPerNanosecond)
+}
+
+func shareSpan(share instruction.Cycles) string {
+	low, high := spell.Field(spell.Round(100*share.Low, 2)+0, 'f', -1)+"%", spell.Field(spell.Round(100*share.High, 2)+0, 'f', -1)+"%"
+	if low == high {
+		return low
+	}
+	return low + " to " + high
+}

@@ -1,0 +1,138 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+// ends are two sets of nights, the later of which is judged against the earlier.
+type ends struct{ first, latest []int }
+
+// course is one workload over the nights.
+type course struct {
+	name   string
+	trends []*Trend
+	// sound lists the nights that can be judged.
+	sound []int
+	// firm are its first and latest levels. Where those leave out a night at an end of
+	// the history, outer has the ends themselves, and lone says that it was an odd one.
+	firm, outer ends
+	lone        bool
+	// aside lists the odd nights that neither has.
+	aside []int
+}
+
+// stretches divides the sound nights wherever a figure changes, or else in half.
+func (c *course) stretches() (all [][]int, changed bool) {
+	var cuts []int
+	for _, t := range c.trends {
+		for _, change := range t.Changes {
+			if quarter := max(2, (change.To-change.From+1)/4); change.Creep {
+				cuts = append(cuts, change.From+quarter, change.To+1-quarter)
+			} else {
+				cuts = append(cuts, change.To)
+			}
+		}
+	}
+	changed = len(cuts) > 0
+	if !changed {
+		cuts = []int{c.sound[len(c.sound)/2]}
+	}
+	slices.Sort(cuts)
+	rest := c.sound
+	for _, cut := range cuts {
+		if at, _ := slices.BinarySearch(rest, cut); at > 0 && at < len(rest) {
+			all, rest = append(all, rest[:at]), rest[at:]
+		}
+	}
+	return append(all, rest), changed
+}
+
+// choose finds the ends. One night that stands alone at an end does not give a level,
+// unless it is the latest and the clock is one on which nights repeat.
+func (c *course) choose(nights []Night) {
+	last := len(nights) - 1
+	if len(c.sound) == 0 {
+		c.outer = ends{[]int{0}, []int{last}}
+		return
+	}
+	all, changed := c.stretches()
+	first, latest := all[0], all[len(all)-1]
+	outer := ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
+	lab := nights[last].Outline.Origin.Clock == result.ClockInstructions
+	inner := all
+	if changed && len(c.sound) > 2 && len(first) == 1 {
+		inner = inner[1:]
+	}
+	if changed && len(c.sound) > 2 && len(latest) == 1 && !lab {
+		inner = inner[:len(inner)-1]
+	}
+	switch {
+	case len(inner) == len(all) && len(all) > 1:
+		c.firm = outer
+	case len(inner) > 1:
+		first, latest = inner[0], inner[len(inner)-1]
+		c.firm = ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
+		fallthrough
+	case len(all) > 1:
+		c.outer, c.lone = outer, !lab
+	}
+	if c.sound[len(c.sound)-1] < last { // The latest night is judged whatever is wrong with it.
+		c.outer, c.lone = ends{outer.first, []int{last}}, false
+		for night := last - 1; night > max(c.sound[len(c.sound)-1], last-tuning.EndNights); night-- {
+			c.outer.latest = slices.Insert(c.outer.latest, 0, night)
+		}
+	}
+}
+
+// calm returns some nights without the one that is far from both its neighbours. If
+// several are, that is no accident, and they stay.
+func (c *course) calm(nights []int) []int {
+	kept := slices.DeleteFunc(slices.Clone(nights), func(night int) bool {
+		return slices.ContainsFunc(c.trends, func(t *Trend) bool { return t.leads() && slices.Contains(t.fit.Spikes, night) })
+	})
+	if len(kept) != len(nights)-1 || len(kept) == 0 {
+		return nights
+	}
+	c.aside = append(c.aside, slices.DeleteFunc(slices.Clone(nights), func(night int) bool { return slices.Contains(kept, night) })...)
+	return kept
+}
+
+// join returns a result in which each workload has the boots of the nights that are
+// chosen for it, as runs. It has the origin of the first of those, or of the latest.
+func join(nights []Night, courses []*course, chosen func(*course) []int, latest bool) (*result.Result, error) {
+	joined, origin := &result.Result{}, -1
+	for _, c := range courses {
+		var into *result.Workload
+		for _, i := range chosen(c) {
+			if nights[i].whole == nil {
+				whole, err := result.ReadFile(nights[i].File)
+				if err != nil {
+					return nil, err
+				}
+				nights[i].whole = whole
+			}
+			if origin < 0 || latest == (i > origin) {
+				origin, joined.Origin = i, nights[i].Outline.Origin
+			}
+			if w := nights[i].whole.Workload(c.name); w != nil {
+				more := *w
+				more.Boots = nil
+				if into != nil {
+					more.Boots = into.Boots
+				}
+				for _, boot := range w.Boots {
+					boot.Run = i
+					more.Boots = append(more.Boots, boot)
+				}
+				into = &more
+			}
+		}
+		if into != nil {
+			joined.Workloads = append(joined.Workloads, *into)
+		}
+	}
+	return joined, nil
+}

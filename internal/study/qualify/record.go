@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 )
 
@@ -40,6 +41,11 @@ func readRecord(dir string) record {
 	r, err := readJSON[record](filepath.Join(dir, recordFile))
 	if err != nil || !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.verdict == r.Verdict }) {
 		return record{}
+	}
+	// The first release stored secrets as they were.
+	r.Error, r.Headline = plain.Mask(r.Error), plain.Mask(r.Headline)
+	for i := range r.Details {
+		r.Details[i] = plain.Mask(r.Details[i])
 	}
 	return *r
 }

@@ -4,16 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Inputs returns the files that a run reads, as far as they are known without
 // fetching anything. No output may replace one.
 func (o Options) Inputs() []string {
-	files := o.Files()
-	for _, word := range o.QEMUArgs {
-		files = append(files, strings.FieldsFunc(word, func(r rune) bool { return r == ',' || r == '=' })...)
-	}
+	files := slices.Concat(o.Files(), o.QEMUFiles())
 	if lab, err := o.Machine(); err == nil {
 		files = append(files, filepath.Join(o.Kernel, lab.Arch.KernelImage), filepath.Join(o.GuestKernel, lab.Arch.KernelImage))
 	}

@@ -74,11 +74,14 @@ const qemuArgs = "qemu-args"
 // plainQEMUOptions take one value, which cannot name a file or a program.
 var plainQEMUOptions = []string{"-cpu", "-smp", "-m", "-overcommit", "-rtc"}
 
+// plainKinds are the kinds of value that need not name a file.
+var plainKinds = []string{"", "name", "lab", "release", "clock", "parameter", "kernel"}
+
 // harmless reports whether the option's values can be taken from a stranger.
 func (k Key) harmless(values []string) bool {
 	for i, text := range values {
 		switch {
-		case plain.IsMasked(text), k.Holds == "program", k.Holds == "file", k.Holds == "path",
+		case plain.IsMasked(text), !slices.Contains(plainKinds, k.Holds),
 			k.Holds == "kernel" && (strings.Contains(text, "/") || exists(text)),
 			k.Name == qemuArgs && (len(values)%2 == 1 || i%2 == 0 && !slices.Contains(plainQEMUOptions, text)):
 			return false

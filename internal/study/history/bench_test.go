@@ -1,6 +1,8 @@
 package history
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -56,7 +58,7 @@ func BenchmarkYear(b *testing.B) {
 				if night < 12 {
 					err = fullSuite(clock, random).WriteFile(name(night))
 				} else {
-					err = os.Link(name(random.IntN(12)), name(night))
+					err = redate(name(random.IntN(12)), name(night), night)
 				}
 				if err != nil {
 					b.Fatal(err)
@@ -78,6 +80,36 @@ func BenchmarkYear(b *testing.B) {
 			b.ReportMetric((after-before).Seconds()/float64(b.N), "cpu-s/op")
 			b.ReportMetric(float64(peak)/1024, "peak-MiB")
 			b.ReportMetric(float64(info.Size())/1e6, "MB/result")
+		})
+	}
+}
+
+// redate copies a night with another first figure, so that it does not count as a copy.
+func redate(from, to string, night int) error {
+	data, err := os.ReadFile(from)
+	return cmp.Or(err, os.WriteFile(to, bytes.Replace(data, []byte("100000000,"), fmt.Append(nil, 100000000+night, ","), 1), 0o666))
+}
+
+// BenchmarkGrowth reads and judges nights of six workloads, with a step in one. Ten
+// times the nights should take about ten times as long.
+func BenchmarkGrowth(b *testing.B) {
+	for _, nights := range []int{200, 2000} {
+		b.Run(fmt.Sprint("nights=", nights), func(b *testing.B) {
+			var source Source
+			dir := b.TempDir()
+			for i, night := range shaped(wall, nights, rt.Noise(1, 0.005), step(nights/2, 0.04)) {
+				var data bytes.Buffer
+				source.Files = append(source.Files, filepath.Join(dir, fmt.Sprint(i, ".json")))
+				if err := cmp.Or(night.whole.Write(&data), os.WriteFile(source.Files[i], data.Bytes(), 0o666)); err != nil {
+					b.Fatal(err)
+				}
+			}
+			for b.Loop() {
+				histories, err := Of(context.Background(), []Source{source}, Options{}, progress.New(io.Discard))
+				if err != nil || writeText(io.Discard, histories) != nil || len(histories[0].Events()) != 1 {
+					b.Fatal(err)
+				}
+			}
 		})
 	}
 }

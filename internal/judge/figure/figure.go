@@ -180,7 +180,7 @@ func (s *Side) series(boots *[bounds][]boot, m *Metric, event, reason string, of
 		for i := range s.Boots {
 			value := of(&boots[bound][i])
 			if m.Divided {
-				value /= s.divisor(&s.Boots[i])
+				value /= s.divisors[i]
 			}
 			found.Boots[bound][i] = value
 		}
@@ -225,7 +225,7 @@ func (s *Side) rankedSeries(boots *[bounds][]boot, m *Metric) (all []Series) {
 		return nil
 	}
 	// A figure per second is for one vCPU already.
-	scale := s.divisor(&s.Boots[0]) / s.per.of(&s.Boots[0])
+	scale := s.divisors[0] / s.per.of(&s.Boots[0])
 	sorted := map[*boot][]float64{}
 	for bound := range bounds {
 		for i := range s.Boots {

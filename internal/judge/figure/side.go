@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/profile"
@@ -13,8 +15,9 @@ import (
 // Side is a workload on one side of a comparison, with its exits sorted into rows.
 type Side struct {
 	*result.Workload
-	clock string
-	per   Per
+	clock    string
+	per      Per
+	divisors []float64
 	// tick is the step of the coarsest time stamps on either side.
 	tick  float64
 	rows  []*row
@@ -50,7 +53,8 @@ func Pair(base, next *result.Workload, o *result.Origin) (*Side, *Side) {
 	works := profile.Works(o.Arch, base, next)
 	a.works, b.works = works[0], works[1]
 	a.other, b.other = b, a
-	a.per, b.per = Basis(base, next), Basis(base, next)
+	a.divideBy(Basis(base, next))
+	b.divideBy(a.per)
 	a.tick, b.tick = max(a.tick, b.tick), max(a.tick, b.tick)
 	return a, b
 }
@@ -58,7 +62,8 @@ func Pair(base, next *result.Workload, o *result.Origin) (*Side, *Side) {
 // Alone prepares a workload that is compared with nothing.
 func Alone(w *result.Workload, o *result.Origin) *Side {
 	s := newSide(w, o.Clock)
-	s.other, s.per, s.works = s, Basis(w), profile.Works(o.Arch, w, w)[0]
+	s.other, s.works = s, profile.Works(o.Arch, w, w)[0]
+	s.divideBy(Basis(w))
 	return s
 }
 
@@ -113,21 +118,19 @@ func (s *Side) tracedOnly(name string) bool {
 // Per returns what the side's counts and sums are divided by.
 func (s *Side) Per() Per { return s.per }
 
-// divisor returns a boot's operations, or its seconds times its vCPUs.
-func (s *Side) divisor(b *result.Boot) float64 {
-	if s.per == PerSecond && !Tabular(b) {
-		return s.per.of(b) * float64(s.width)
+// divideBy gives each boot its divisor: its operations, or its seconds times its vCPUs.
+func (s *Side) divideBy(per Per) {
+	s.per = per
+	for i := range s.Boots {
+		s.divisors = append(s.divisors, per.of(&s.Boots[i]))
+		if per == PerSecond && !Tabular(&s.Boots[i]) {
+			s.divisors[i] *= float64(s.width)
+		}
 	}
-	return s.per.of(b)
 }
 
 // Exposure returns the divisors of all boots together.
-func (s *Side) Exposure() (sum float64) {
-	for i := range s.Boots {
-		sum += s.divisor(&s.Boots[i])
-	}
-	return sum
-}
+func (s *Side) Exposure() float64 { return floats.Sum(s.divisors) }
 
 // lengths returns some of a boot's exits as the coarser side's time stamps would show them.
 func (s *Side) lengths(d *result.Distribution, b *result.Boot) Lengths {

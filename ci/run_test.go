@@ -134,18 +134,7 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 		base, basePath = kt.Run(append(bare, "--lab="+arch, "--boots=1")...)
 	})
 
-	It("has profiles that add up to the round trips", func() {
-		for _, w := range base.Workloads {
-			if w.Unsupported != "" || w.Boots[0].RoundTrip == 0 {
-				continue
-			}
-			boot, sum := w.Boots[0], 0.0
-			for _, frame := range boot.Profile.Frames {
-				sum += frame.Instructions
-			}
-			Expect(sum).To(BeNumerically("~", boot.RoundTrip, 0.005*boot.RoundTrip), w.Name)
-		}
-	})
+	It("has profiles that add up to the round trips", func() { kt.ExpectProfilesToAddUp(base, 0.005) })
 
 	It("traces as many hypercalls as the guest made", func() {
 		w := base.Workload("hypercall")

@@ -72,6 +72,8 @@ type Options struct {
 	// LabRelease is the Debian release that the lab's parts come from, such as
 	// trixie. Empty means this machine's own apt sources.
 	LabRelease string
+	// LabCPUs is how many CPUs the lab's host has. Zero means 1.
+	LabCPUs int
 	// Append is added to the lab host's kernel command line.
 	Append string
 	// ModuleParams are the lab host's, as MODULE.NAME=VALUE.

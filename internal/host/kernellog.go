@@ -84,7 +84,7 @@ func (l *KernelLog) Read() *result.KernelLog {
 		}
 		for line := range strings.Lines(string(record[:n])) {
 			_, text, _ := strings.Cut(line, ";")
-			l.note(faultIn(text))
+			l.note(FaultIn(text))
 		}
 	}
 	fresh := l.taint() &^ l.tainted
@@ -108,9 +108,9 @@ func (l *KernelLog) note(fault string) {
 // Close ends the following.
 func (l *KernelLog) Close() { unix.Close(l.fd) }
 
-// faultIn returns the part of a kernel's message that names a fault and is the same
+// FaultIn returns the part of a kernel's message that names a fault and is the same
 // whenever that recurs, or "" if it is no fault.
-func faultIn(message string) string {
+func FaultIn(message string) string {
 	if !faultLine().MatchString(message) {
 		return ""
 	}

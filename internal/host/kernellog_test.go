@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = DescribeTable("a kernel's message gives a fault's stable line", func(message, want string) { Expect(faultIn(message + "\n")).To(Equal(want)) },
+var _ = DescribeTable("a kernel's message gives a fault's stable line", func(message, want string) { Expect(FaultIn(message + "\n")).To(Equal(want)) },
 	EntryDescription("%[1]s"),
 	Entry(nil, "WARNING: CPU: 3 PID: 412 at arch/x86/kvm/x86.c:10412 vcpu_run.part.0+0x1a2/0x9d0 [kvm]", "WARNING: arch/x86/kvm/x86.c in vcpu_run"),
 	Entry(nil, "WARNING: arch/x86/kvm/x86.c:11020 at vcpu_run+0x2b/0x8f0 [kvm], CPU#12: CPU 0/KVM/977", "WARNING: arch/x86/kvm/x86.c in vcpu_run"),

@@ -48,13 +48,28 @@ func (h Host) KVM() KVM {
 	}
 	// Before Linux 5.14 a later POWER with a hashed page table entered guests as POWER8 does.
 	info := h.cpuInfo()
-	if oldPower.MatchString(info["cpu"]) || info["MMU"] == "Hash" && h.olderThan(5, 14) {
+	if oldPower.MatchString(info["cpu"]) || info["MMU"] == "Hash" && h.OlderThan(5, 14) {
 		k.Lacks = append(k.Lacks, UntracedCalls)
 	}
 	return k
 }
 
-func (h Host) olderThan(major, minor int) bool {
+// TracingCaveat says what tracing adds to an exit on this host beyond its usual cost, or "".
+func (h Host) TracingCaveat() string {
+	if !h.underPowerVM() {
+		return ""
+	}
+	return "under PowerVM, tracing makes KVM ask the hypervisor for the guest's address at each exit, so traced exits and host CPU times include an hcall that round trips do not"
+}
+
+// underPowerVM reports whether KVM runs guests through PowerVM's second nested interface, which is its only one.
+func (h Host) underPowerVM() bool {
+	return h.Read("proc/device-tree/ibm,partition-no") != "" && h.Read("proc/device-tree/hypervisor/compatible") == "" &&
+		!strings.Contains(h.Read("proc/device-tree/model"), "qemu")
+}
+
+// OlderThan reports whether the host's kernel is known to be older than a release.
+func (h Host) OlderThan(major, minor int) bool {
 	release := make([]int, 2)
 	_, err := fmt.Sscanf(h.Read("proc/sys/kernel/osrelease"), "%d.%d", &release[0], &release[1])
 	return err == nil && slices.Compare(release, []int{major, minor}) < 0

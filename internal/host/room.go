@@ -86,19 +86,3 @@ func parse(text string) float64 {
 	n, _ := strconv.ParseFloat(text, 64) // "max" and a missing file both mean no limit.
 	return n
 }
-
-// AllowedCPUs returns the online CPUs that this process may run on, in rising order.
-func (h Host) AllowedCPUs() (cpus []int) {
-	self, err := h.proc().Self()
-	if err != nil {
-		return nil
-	}
-	status, _ := self.NewStatus() // Without it there are none.
-	online, _ := h.proc().Stat()
-	for _, cpu := range status.CpusAllowedList {
-		if _, on := online.CPU[int64(cpu)]; on {
-			cpus = append(cpus, int(cpu))
-		}
-	}
-	return cpus
-}

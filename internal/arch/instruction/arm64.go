@@ -25,8 +25,8 @@ var arm64 = Set{
 	Switch:     Cycles{50, 200},
 	Programs:   0xaaaaaaaaa000,
 	Interrupts: names(`el[01][ht]?_(64_)?irq`),
-	Handlers: names(`handle_(hvc|smc|svc|sve|no_fpsimd)|kvm_hyp_handle_\w+|` +
-		`kvm_handle_(cp10_id|cp1[45]_(32|64)|cp14_load_store|eret|fpasimd|guest_abort|guest_debug|ptrauth|sys_reg|unknown_ec|wfx)`),
+	Handlers: names(`handle_(hvc|other|smc|svc|sve|no_fpsimd)|kvm_hyp_handle_\w+|` +
+		`kvm_handle_(cp10_id|cp1[45]_(32|64)|cp14_load_store|eret|fpasimd|gcs|guest_abort|guest_debug|ptrauth|sys_reg|unknown_ec|vncr_abort|wfx)`),
 	word:       fixedWord,
 	inlineLock: arm64InlineLock,
 	returns:    []pattern{{0xfffffc1f, 0xd65f0000}, {0xfffffbff, 0xd65f0bff}, {0xffffffff, eret}},

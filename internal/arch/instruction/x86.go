@@ -74,7 +74,7 @@ var x86 = Set{
 	// Those of AMD, as only that lab has the plug-in. The handlers of MSRs, interrupts and the
 	// interrupt window are inlined. The first is known by its two callees, and the others are left out.
 	Handlers: names(`(ac|bp|bus_lock|clgi|cr|cr8_write|db|dr|gp|invlpga?|invpcid|io|iret|mc|nmi|npf|pause|pf|rsm|shutdown|skinit|smi|stgi|task_switch|ud|` +
-		`vm(load|mcall|run|save)|avic_\w+)_interception|(cr|efer)_trap|sev_handle_vmgexit|kvm_handle_invalid_op|` +
+		`vm(load|mcall|run|save)|avic_\w+)_interception|(cr|efer)_trap|bus_lock_exit|sev_handle_vmgexit|kvm_handle_invalid_op|` +
 		`kvm_emulate_(cpuid|halt|hypercall|invd|monitor|mwait|rdmsr|rdpmc|wbinvd|wrmsr|xsetbv)`),
 	Thunks: names(`__x86_(indirect|return)_\w+|(srso|retbleed|zen|its)\w*_(return_thunk|safe_ret)|__SCT__\w+`),
 	LabOnly: Detour{
@@ -84,7 +84,7 @@ var x86 = Set{
 	word:    x86Word,
 	loads:   x86Loads,
 	returns: []pattern{op1(0xc3), op1(0xc2), op1(0xcb), op1(0xcf), op2(0x0f07)},
-	entries: []pattern{op3(0x0f01d8)},
+	entries: []pattern{op3(0x0f01d8), op3(0x0f01c2), op3(0x0f01c3)},
 	classes: []Class{
 		{Name: "wrmsr", Holds: "WRMSR", Cycles: Cycles{50, 3500}, patterns: []pattern{op2(0x0f30), op3(0x0f01c6)}},
 		{Name: "wrmsr-base", Within: "wrmsr", Holds: "the FS and GS bases, and TSC_AUX", Cycles: Cycles{50, 150}, registers: []uint32{0xc0000100, 0xc0000101, 0xc0000102, 0xc0000103}},

@@ -58,8 +58,10 @@ type Lab struct {
 	KernelOptions, Modules []string
 	// CountedCmdline is added to the host's command line on the instruction clock.
 	CountedCmdline string
-	// CountedOnly is set where the emulator has no other clock.
-	CountedOnly bool
+	// SeveralCmdline is added where the host has several CPUs.
+	SeveralCmdline string
+	// CountedOnly is set where the emulator has no other clock, and OneCPU where the host can have no more.
+	CountedOnly, OneCPU bool
 	// Restorable is set where a host that QEMU saved is known to go on. An arm64 one hangs.
 	Restorable bool
 	Fragile    Fragile
@@ -84,7 +86,7 @@ type Fragile struct {
 var Labs = []Lab{{
 	Name: "amd64", Arch: amd64, Emulator: "qemu", Restorable: true, Args: []string{"-M", "pc", "-cpu", "EPYC,+svm,+npt", "-bios", "qboot.rom"},
 	KernelOptions: []string{"KVM_AMD", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_amd"},
-	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable",
+	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", SeveralCmdline: "tsc=reliable",
 	// QEMU's emulated VMRUN delivers an injected interrupt a second time,
 	// masked or not, if a host timer expires before the guest's next exit.
 	// Without paravirtual EOI that exit comes soon. A tickless guest updates its
@@ -99,7 +101,7 @@ var Labs = []Lab{{
 }, {
 	Name: "intel", Arch: amd64, Emulator: "bochs", Args: []string{"corei7_icelake_u"},
 	KernelOptions: []string{"KVM_INTEL", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_intel"},
-	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", CountedOnly: true,
+	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", CountedOnly: true, OneCPU: true,
 }}
 
 // All lists the architectures, which are those of the labs.
@@ -121,7 +123,7 @@ var (
 		Console:       "ttyS0",
 		KernelPackage: "linux-image-cloud-amd64", KernelImage: "arch/x86/boot/bzImage",
 		KernelMagic: map[int]string{0x202: "HdrS"}, Triple: "x86_64-unknown-none",
-		Kconfig:      strings.Fields("64BIT X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_HYPERV KVM_SMM"),
+		Kconfig:      strings.Fields("64BIT X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_IOAPIC KVM_HYPERV KVM_SMM"),
 		Guest:        []string{"-M", "pc", "-cpu", "host"},
 		Bare:         []string{"-bios"},
 		Linux:        []string{"-bios", "qboot.rom"},

@@ -55,7 +55,7 @@ func Run(ctx context.Context, pair *ab.Pair, start bool) (*profile.Explanation, 
 
 // profileOn takes the emulator's profile where there is one, and otherwise traces.
 func profileOn(ctx context.Context, s *stage.Stage) (profile.Side, error) {
-	if s.Counted && s.Machine.Emulator == "qemu" {
+	if s.Counted {
 		s.Options.Boots = cmp.Or(s.Options.Boots, 1)
 		r, err := measure.On(ctx, s)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -135,4 +136,22 @@ func Sections(out string) map[string]string {
 		sections[name] = text
 	}
 	return sections
+}
+
+// ExpectProfilesToAddUp checks that each workload with a round trip has a profile of
+// as many instructions, within the given share.
+func ExpectProfilesToAddUp(r *result.Result, share float64) {
+	GinkgoHelper()
+	for _, w := range r.Workloads {
+		if w.Unsupported != "" || w.Boots[0].RoundTrip == 0 {
+			continue
+		}
+		i := slices.IndexFunc(w.Boots, func(b result.Boot) bool { return b.Profile != nil && len(b.Profile.Frames) > 0 })
+		Expect(i).NotTo(Equal(-1), "%s has no profile", w.Name)
+		boot, sum := w.Boots[i], 0.0
+		for _, frame := range boot.Profile.Frames {
+			sum += frame.Instructions
+		}
+		Expect(sum).To(BeNumerically("~", boot.RoundTrip, share*boot.RoundTrip), w.Name)
+	}
 }

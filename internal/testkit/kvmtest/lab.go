@@ -22,7 +22,7 @@ func Kprobe(function string) string {
 }
 
 // InLab runs a script under "sh -e" in a lab, where it must succeed, and returns
-// its standard output. The config may set Wall, Kernel, Tools, Files and Silence.
+// its standard output. The config may set Wall, CPUs, Release, Kernel, Tools, Files and Silence.
 func InLab(name, script string, config lab.Config) string {
 	GinkgoHelper()
 	var err error

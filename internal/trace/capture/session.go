@@ -87,6 +87,9 @@ func (s *Session) start() (err error) {
 	s.decoder = tracefmt.NewDecoder(tracefmt.Native, p.metadata.Formats)
 	s.engine = pair.New(p.Options.Options)
 	s.engine.Arch = s.decoder.Arch
+	if caveat := host.This.TracingCaveat(); caveat != "" {
+		s.engine.Warn(caveat)
+	}
 	s.sorter = pair.NewSorter(s.engine, maxHeld)
 	if p.Sink != nil {
 		p.Sink.Begin(&p.metadata)

@@ -13,6 +13,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
+	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
 // bareUnit is what a bare-metal guest multiplies the host's one-byte answer by.
@@ -23,16 +24,20 @@ const bareUnit = 100
 const settle = 200 * time.Millisecond
 
 // bare drives an assembly guest.
-type bare struct{}
+type bare struct{ exitMarks }
 
-func (bare) plan(_ context.Context, p *Planner, _ *catalog.Workload, s *Spec) error {
+func (d *bare) script() script {
+	return script{Start: guest.Ready, End: guest.Done, exitMarks: d.exitMarks}
+}
+
+func (d *bare) plan(_ context.Context, p *Planner, _ *catalog.Workload, s *Spec) error {
 	image, err := catalog.Image(p.Arch.Name, s.Name)
 	if err != nil {
 		return err
 	}
 	path := filepath.Join(p.Dir, s.Name+".bin")
 	s.Argv, s.Files, s.Uniform = slices.Concat(s.Argv, p.Arch.Bare, []string{path}), []string{path}, true
-	s.From, s.Until, s.Start, s.End = p.Arch.From, p.Arch.Until, guest.Ready, guest.Done
+	d.From, d.Until = p.Arch.From, p.Arch.Until
 	s.Ops, s.Favour, s.Timeout = min(s.Ops, math.MaxUint8)*bareUnit, p.Lab, time.Minute
 	if p.Counted {
 		s.Timeout = 10 * time.Second
@@ -40,7 +45,7 @@ func (bare) plan(_ context.Context, p *Planner, _ *catalog.Workload, s *Spec) er
 	return atomicfile.WriteBytes(path, image)
 }
 
-func (bare) measure(ctx context.Context, r *run) error {
+func (*bare) measure(ctx context.Context, r *run) error {
 	if err := r.askBare(ctx, byte(r.Ops/bareUnit)); err != nil {
 		return err
 	}
@@ -60,21 +65,39 @@ func (r *run) askBare(ctx context.Context, units byte) error {
 	if err := r.vm.Monitor.Do(ctx, "stop"); err != nil {
 		return err
 	}
-	time.Sleep(settle)
+	if !r.warm() {
+		time.Sleep(settle)
+	}
 	if err := r.request(ctx, report, false, []byte{units}); err != nil {
 		return err
 	}
 	return r.resume(ctx)
 }
 
-// awaitQuietly keeps kvmbench's own threads out of the round trip on a lab's one CPU.
+// awaitQuietly keeps kvmbench's own threads out of the round trip in a lab.
 // The vCPU cannot be favoured yet, since it polls once it is ready.
 func (r *run) awaitQuietly(ctx context.Context) (report string, err error) {
 	if r.Favour {
-		_ = self.DelayTimers(10 * time.Millisecond) // In a lab it fails only for a thread that has just ended.
-		defer func() { _ = self.DelayTimers(0) }()
+		defer hush()()
 	}
+	r.warm()
 	return r.awaitReady(ctx)
+}
+
+// hush puts off kvmbench's own timers, until the function that it returns is called.
+func hush() (undo func()) {
+	_ = self.DelayTimers(10 * time.Millisecond) // In a lab it fails only for a thread that has just ended.
+	return func() { _ = self.DelayTimers(0) }
+}
+
+// warm keeps the vCPUs' own CPUs busy while the guest is paused, and reports whether it did.
+// Its operations take a millisecond or so, which is too soon for an idle CPU to reach its speed.
+func (r *run) warm() bool {
+	if r.Emulated || !r.pinned {
+		return false
+	}
+	vmm.Visit(r.cpus, settle)
+	return true
 }
 
 // slowDeadline says why a host's KVM has no fast path for the TSC deadline, or "".
@@ -83,8 +106,8 @@ func slowDeadline(h host.Host) string {
 	case runtime.GOARCH != "amd64":
 	case h.Read("sys/module/kvm_amd/parameters/nrips") == "0":
 		return "KVM's fast path needs kvm_amd.nrips, which is off"
-	case h.Read("sys/module/kvm_intel/parameters/preemption_timer") != "Y":
-		return "at least up to Linux 6.12, KVM's fast path needs kvm_intel.preemption_timer, which this host lacks"
+	case h.OlderThan(6, 18) && h.Read("sys/module/kvm_intel/parameters/preemption_timer") != "Y":
+		return "before Linux 6.18, KVM's fast path needs kvm_intel.preemption_timer, which this host lacks"
 	}
 	return ""
 }

@@ -43,7 +43,7 @@ func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Bo
 		}
 		s.Recorder = nil
 	}
-	if s.Twice && (s.Recorder != nil || len(s.Figures) > 0 || s.Kind == catalog.Program) {
+	if s.Twice && (s.Recorder != nil || len(s.Driver.script().Figures) > 0 || s.Kind == catalog.Program) {
 		return runTwice(ctx, s, observe, log)
 	}
 	return runRetrying(ctx, s, observe, log)
@@ -69,11 +69,11 @@ var errGuest = errors.New("the guest")
 func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	r := &run{Spec: s, observe: observe, stage: "it was starting"}
-	printed := newPrinted(&s, log)
-	r.console = newConsole(printed, s.Made, s.Soon, s.Start, s.End, s.Last, s.Functions)
-	command := vmm.Command{Argv: s.Argv, Dir: s.Dir, Monitor: s.OurQEMU(), Held: s.Command, Line: r.console.line}
-	if s.Prompts {
+	r := &run{Spec: s, script: s.Driver.script(), observe: observe, place: host.This.Placement(), stage: "it was starting"}
+	printed := newPrinted(&r.script, log)
+	r.console = newConsole(printed, r.Made, r.Soon, r.Start, r.End, r.Last, r.Functions)
+	command := vmm.Command{Argv: s.Argv, Dir: s.Dir, Monitor: s.OurQEMU(), Held: s.Kind == catalog.Command, SmallPages: s.SmallPages, Node: r.node(), Line: r.console.line}
+	if r.Prompts {
 		command.Partial = r.console.partial
 	}
 	// A lab has only the folders of the files that were carried into it.
@@ -81,34 +81,36 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 		return result.Boot{}, err
 	}
 
-	var err error
-	command.Files, err = s.files()
-	if err != nil {
-		return result.Boot{}, err
-	}
-	for _, f := range command.Files {
+	if r.inherited != nil {
+		f, err := r.inherited()
+		if err != nil {
+			return result.Boot{}, err
+		}
 		defer f.Close()
+		command.Files = []*os.File{f}
 	}
 
+	var err error
 	began := time.Now()
-	r.vm, err = vmm.StartPaged(command, s.SmallPages)
+	r.vm, err = vmm.Start(command)
 	if err != nil {
 		return result.Boot{}, err
 	}
 	defer r.vm.Kill()
-	ctx = watchSpin(ctx, s.Spin, r.vm.CPUTime, r.console.lines.Load)
-	if s.Recorder != nil && s.MaxProfiled > 0 {
+	defer r.unhush()
+	ctx = watchSpin(ctx, r.Spin, r.vm.CPUTime, r.console.lines.Load)
+	if s.Recorder != nil && r.MaxProfiled > 0 {
 		go r.limitRecording(ctx)
 	}
 	err = r.connect(ctx, began)
 	if err == nil {
 		r.watchContention()
-		err = drivers[s.Kind].measure(ctx, r)
+		err = s.Driver.measure(ctx, r)
 	}
 	if err == nil {
 		err = printed.addTo(ctx, r)
 	}
-	if err == nil && s.Functions != "" {
+	if err == nil && r.Functions != "" {
 		err = r.nameFunctions(ctx)
 	}
 	if r.observer != nil {
@@ -129,11 +131,16 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 // run is one boot in progress.
 type run struct {
 	Spec
+	script
 	observe Observe
 	vm      *vmm.Process
 	vcpus   []vmm.VCPU
-	// cpus are the host's CPUs that the vCPUs run on.
-	cpus     []int
+	place   host.Placement
+	// cpus are the host's CPUs that the vCPUs run on, and pinned says that each has its own.
+	cpus   []int
+	pinned bool
+	// hushed, if set, gives kvmbench its timers back.
+	hushed   func()
 	console  *console
 	observer Observer
 	// stage says what the guest was doing, for errors.
@@ -149,7 +156,7 @@ type run struct {
 
 func (r *run) connect(ctx context.Context, began time.Time) (err error) {
 	switch {
-	case r.Command:
+	case r.Kind == catalog.Command:
 		return nil
 	case r.Made != "": // Its start is mostly kvmbench's own, and so is no figure.
 		r.vcpus, err = r.connectSmall(ctx)
@@ -160,12 +167,36 @@ func (r *run) connect(ctx context.Context, began time.Time) (err error) {
 	if err != nil {
 		return err
 	}
-	r.cpus, err = vmm.Pin(r.vcpus)
+	r.cpus, err = vmm.Pin(r.vcpus, r.place.CPUs)
+	r.pinned = len(r.place.CPUs) > 1 && len(r.cpus) == len(r.vcpus)
 	if err != nil {
 		r.Buffer = 0 // It would have to be on every CPU.
 		r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("the vCPUs are not pinned: %v", err))
 	}
 	return nil
+}
+
+// node returns the NUMA node of the vCPUs, or nil if there is no choice or they may be anywhere.
+func (r *run) node() *int {
+	if r.place.Node < 0 || r.Kind == catalog.Command {
+		return nil
+	}
+	return &r.place.Node
+}
+
+// cpuTime returns the VMM's. The kernel adds to that of a running thread only at each tick.
+func (r *run) cpuTime() time.Duration {
+	if r.pinned {
+		vmm.Visit(r.cpus, 0)
+	}
+	return r.vm.CPUTime()
+}
+
+func (r *run) unhush() {
+	if r.hushed != nil {
+		r.hushed()
+		r.hushed = nil
+	}
 }
 
 // watchContention begins to measure how long the vCPUs wait for a CPU. Which of a
@@ -176,7 +207,7 @@ func (r *run) watchContention() {
 	}
 	c := host.Contenders{Threads: r.vm.Threads, CPUs: r.cpus, Used: r.vm.CPUTime}
 	if len(c.CPUs) == 0 {
-		c.CPUs = host.This.AllowedCPUs()
+		c.CPUs = r.place.CPUs
 	}
 	if len(r.vcpus) > 0 {
 		c.Threads = func() []int { return slices.Collect(maps.Keys(r.numbers())) }
@@ -327,12 +358,17 @@ func (r *run) open(afresh bool) (err error) {
 	if r.Favour {
 		err = errors.Join(err, vmm.Favour(r.vcpus))
 	}
-	r.opened, r.cpuUsed = time.Now(), r.vm.CPUTime()
+	if r.Favour && len(r.place.CPUs) > 1 { // A lab's CPUs share one clock, so what runs on another counts too.
+		r.hushed = hush()
+	}
+	r.cpuUsed = r.cpuTime()
+	r.opened = time.Now()
 	return err
 }
 
 func (r *run) close() error {
-	window, cpu := time.Since(r.opened), r.vm.CPUTime()-r.cpuUsed
+	window, cpu := time.Since(r.opened), r.cpuTime()-r.cpuUsed
+	r.unhush()
 	seen, err := r.observer.Stop()
 	r.observer = nil
 	b := &r.boot

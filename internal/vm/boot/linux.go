@@ -18,7 +18,11 @@ import (
 // linux drives a stock kernel with kvmbench as its init.
 type linux struct{}
 
-func (linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+func (*linux) script() script {
+	return script{Soon: guest.Soon, Start: guest.Ready, End: guest.Done, Functions: guest.Functions}
+}
+
+func (*linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
 	return p.linux(ctx, w, s)
 }
 
@@ -28,8 +32,7 @@ func (p *Planner) linux(ctx context.Context, w *catalog.Workload, s *Spec, modul
 	if err != nil {
 		return err
 	}
-	s.Start, s.End, s.Favour, s.Timeout = guest.Ready, guest.Done, p.Lab, 10*time.Minute
-	s.Soon, s.Functions = guest.Soon, guest.Functions
+	s.Favour, s.Timeout = p.Lab, 10*time.Minute
 	if p.Counted {
 		s.Timeout = time.Minute
 	}
@@ -56,7 +59,7 @@ func (p *Planner) linux(ctx context.Context, w *catalog.Workload, s *Spec, modul
 	return guest.WriteInitramfs(initrd, k, program, modules...)
 }
 
-func (linux) measure(ctx context.Context, r *run) error {
+func (*linux) measure(ctx context.Context, r *run) error {
 	if r.Favour && len(r.vcpus) == 1 { // It never spins, so its round trip can be steadied too.
 		if err := vmm.Favour(r.vcpus); err != nil {
 			return err
@@ -73,15 +76,11 @@ func (linux) measure(ctx context.Context, r *run) error {
 }
 
 // linuxBoot drives the same guest from its first instruction to its init.
-type linuxBoot struct{}
+type linuxBoot struct{ linux }
 
-func (linuxBoot) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	err := linux{}.plan(ctx, p, w, s)
-	s.Soon, s.Start, s.End = "", "", guest.Ready
-	return err
-}
+func (*linuxBoot) script() script { return script{End: guest.Ready, Functions: guest.Functions} }
 
-func (linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
+func (*linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
 
 // protect guards a guest that may be Linux against a fragile lab. With room for a
 // second vCPU, Linux halts on a deadlocked spinlock and does not spin, so a hang

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
+	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
@@ -28,20 +29,22 @@ const aWhile = 20 * time.Millisecond
 // operation, is the migration.
 type migration struct{}
 
-func (migration) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	err := bare{}.plan(ctx, p, w, s)
-	s.From, s.Until, s.Uniform, s.Ops = result.Key{}, result.Key{}, false, 1
+func (*migration) script() script { return script{Start: guest.Ready, End: guest.Done} }
+
+func (*migration) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	err := new(bare).plan(ctx, p, w, s)
+	s.Uniform, s.Ops = false, 1
 	return err
 }
 
-func (migration) measure(ctx context.Context, r *run) error {
+func (*migration) measure(ctx context.Context, r *run) error {
 	dir, err := os.MkdirTemp("", "kvmbench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	address := "unix:" + filepath.Join(dir, "migration")
-	target, err := vmm.Start(vmm.Command{Argv: slices.Concat(r.Argv, []string{"-incoming", address}), Monitor: true, Line: func(string) bool { return true }})
+	target, err := vmm.Start(vmm.Command{Argv: slices.Concat(r.Argv, []string{"-incoming", address}), Monitor: true, Node: r.node(), Line: func(string) bool { return true }})
 	if err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	r.stage = "it migrated"
 	source := r.vm.Monitor
 	first, err := source.Peek(ctx, counterAddress)
-	if err := errors.Join(err, r.startRecording(), r.open(true), r.resume(ctx)); err != nil {
+	if err := errors.Join(err, source.Unthrottle(ctx), r.startRecording(), r.open(true), r.resume(ctx)); err != nil {
 		return err
 	}
 	mark.Begin()

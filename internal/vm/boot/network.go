@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 )
@@ -14,10 +13,20 @@ import (
 const noControlQueue = "ctrl_vq=off,ctrl_rx=off,ctrl_rx_extra=off,ctrl_vlan=off,ctrl_mac_addr=off,ctrl_guest_offloads=off,guest_announce=off"
 
 // linuxNet drives a Linux guest whose network card leads to a tap device.
-type linuxNet struct{ linux }
+type linuxNet struct {
+	linux
+	// Vhost is [catalog.Definition.Vhost].
+	Vhost bool
+}
 
-func (linuxNet) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	s.Tap, s.Modules = true, []string{"tun"}
+func (d *linuxNet) script() script {
+	s := d.linux.script()
+	s.inherited = d.openTap
+	return s
+}
+
+func (d *linuxNet) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	d.Vhost, s.Modules = w.Vhost, []string{"tun"}
 	vhost := "off"
 	if w.Vhost {
 		vhost, s.Modules = "on,vhostforce=on", append(s.Modules, "vhost_net")
@@ -26,18 +35,13 @@ func (linuxNet) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	return p.linux(ctx, w, s, "virtio_net")
 }
 
-// files opens what the VMM inherits after its monitor.
-func (s *Spec) files() ([]*os.File, error) {
-	if !s.Tap {
-		return nil, nil
-	}
-	if slices.Contains(s.Modules, "vhost_net") { // Without it QEMU would go on by itself.
+func (d *linuxNet) openTap() (*os.File, error) {
+	if d.Vhost { // Without it QEMU would go on by itself.
 		vhost, err := os.OpenFile("/dev/vhost-net", os.O_RDWR, 0)
 		if err != nil {
 			return nil, ErrUnsupported.Of(fmt.Errorf("it needs root and a kernel with VHOST_NET (%w)", err))
 		}
 		vhost.Close()
 	}
-	tap, err := openTap()
-	return []*os.File{tap}, err
+	return openTap()
 }

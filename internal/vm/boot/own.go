@@ -58,10 +58,27 @@ func (b blind) Stop() (result.Boot, error) {
 }
 
 // ownGuest drives a user's kernel or disk.
-type ownGuest struct{}
+type ownGuest struct {
+	// Start and End are the console texts that bound the window.
+	Start, End string
+	Figures    []catalog.Figure
+	limits
+}
 
-func (ownGuest) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	u := p.own(s, w)
+// limits keep a workload whose length is not known from taking the emulator hours.
+type limits struct {
+	// MaxProfiled, if set, is the VMM's CPU time after which the profile is given up.
+	MaxProfiled time.Duration
+	// Spin, if set, is the CPU time for which a guest may run without printing a line.
+	Spin time.Duration
+}
+
+func (d *ownGuest) script() script {
+	return script{Start: d.Start, End: d.End, Prompts: true, Figures: d.Figures, limits: d.limits}
+}
+
+func (d *ownGuest) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	u := d.prepare(p, s, w)
 	if u.KernelPackage != "" {
 		if _, err := p.ownKernel(u); err != nil {
 			return err
@@ -104,15 +121,15 @@ func (s *Spec) addDevices(u *catalog.User) {
 	s.Argv = append(s.Argv, u.QEMUArgs...)
 }
 
-func (ownGuest) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
+func (*ownGuest) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
 
 // ownCommand drives a user's command, and measures it as it would their guest.
 type ownCommand struct{ ownGuest }
 
 // plan finds the program, so that a lab can carry it in. A lab has its own shell and QEMU.
-func (ownCommand) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	u := p.own(s, w)
-	s.Command, s.Argv = true, slices.Clone(u.Command)
+func (d *ownCommand) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	u := d.prepare(p, s, w)
+	s.Argv = slices.Clone(u.Command)
 	program := s.Argv[0]
 	if p.Lab && (program == "sh" || program == "/bin/sh" || program == p.Arch.QEMU) {
 		return nil
@@ -125,18 +142,18 @@ func (ownCommand) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Sp
 	return nil
 }
 
-// own plans what all of a user's workloads share.
-func (p *Planner) own(s *Spec, w *catalog.Workload) *catalog.User {
+// prepare plans what all of a user's workloads share.
+func (d *ownGuest) prepare(p *Planner, s *Spec, w *catalog.Workload) *catalog.User {
 	u := w.User
 	s.Dir, s.Files, s.Timeout = u.Dir, slices.Clone(u.Files), cmp.Or(u.Timeout, 5*time.Minute)
-	s.Start, s.End, s.Prompts, s.Figures = u.Start, u.End, true, u.Figures
+	d.Start, d.End, d.Figures, d.MaxProfiled = u.Start, u.End, u.Figures, profileLimit
 	if u.Path != "" {
 		s.Files = append(s.Files, u.Path)
 	}
-	s.MaxProfiled, s.Twice = profileLimit, true
 	if p.Counted && cmp.Or(p.Timeout, u.Timeout) == 0 {
-		s.Spin = spinLimit
+		d.Spin = spinLimit
 	}
+	s.Twice = true
 	p.protect(s, w)
 	return u
 }

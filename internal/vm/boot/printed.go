@@ -42,7 +42,7 @@ type reading struct {
 	at   []int
 }
 
-func newPrinted(s *Spec, log io.Writer) *printed {
+func newPrinted(s *script, log io.Writer) *printed {
 	p := &printed{log: cmp.Or(log, io.Discard), complete: make(chan struct{}), marks: []string{s.Start, cmp.Or(s.Last, s.End, "\n")}}
 	for _, f := range s.Figures {
 		p.figures = append(p.figures, reading{Figure: f, pattern: regexp.MustCompile(f.Match)}) // The catalog has checked it.

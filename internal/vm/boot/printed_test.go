@@ -13,7 +13,7 @@ import (
 
 var _ = Describe("A figure on the console", func() {
 	feed := func(end, match, text string) *printed {
-		p := newPrinted(&Spec{End: end, Figures: []catalog.Figure{{Name: "speed", Match: match, Unit: "MB/s", Higher: true}}}, nil)
+		p := newPrinted(&script{End: end, Figures: []catalog.Figure{{Name: "speed", Match: match, Unit: "MB/s", Higher: true}}}, nil)
 		for line := range strings.SplitSeq(text, "\n") {
 			fmt.Fprintln(p, line)
 		}

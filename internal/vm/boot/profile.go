@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 )
 
-// profileLimit is the value of [Spec.MaxProfiled] for a user's workload. Following a
+// profileLimit is the value of MaxProfiled for a user's workload. Following a
 // tight loop is several times slower than emulating it.
 const profileLimit = 5 * time.Second
 
@@ -41,7 +42,7 @@ func (r *run) endRecording() error {
 // startRecording starts the profile's recording. A command may start its VMM later,
 // so its code is known only by the programs among its files.
 func (r *run) startRecording() error {
-	if r.Command {
+	if r.Kind == catalog.Command {
 		return r.Recorder.StartPrograms(r.Files)
 	}
 	return r.Recorder.Start(r.vm.PID())

@@ -18,12 +18,16 @@ import (
 )
 
 // ownProgram drives a user's program in the guest that Linux workloads have.
-type ownProgram struct{}
+type ownProgram struct{ ownGuest }
 
-func (ownProgram) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	u := p.own(s, w)
+func (d *ownProgram) script() script {
+	s := d.ownGuest.script()
 	s.Start, s.End, s.Last, s.Functions, s.Prompts = guest.Ready, guest.Done, guest.Ended, guest.Functions, false
-	s.StandBack = p.Lab
+	return s
+}
+
+func (d *ownProgram) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	u := d.prepare(p, s, w)
 	find := p.Kernel
 	if u.Kernel+u.KernelPackage != "" {
 		find = func() (*kernel.Kernel, error) { return p.ownKernel(u) }
@@ -58,7 +62,7 @@ func (ownProgram) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *
 	return files.WriteFile(initrd)
 }
 
-func (ownProgram) measure(ctx context.Context, r *run) error {
+func (*ownProgram) measure(ctx context.Context, r *run) error {
 	if err := r.resume(ctx); err != nil {
 		return err
 	}
@@ -82,7 +86,7 @@ func (r *run) runProgram(ctx context.Context) (float64, error) {
 	if err := errors.Join(r.startRecording(), r.startObserving()); err != nil {
 		return 0, err
 	}
-	if r.StandBack {
+	if r.Emulated { // The guest may be busy too long to be favoured. kvmbench only must not preempt its marks.
 		defer vmm.StandBack()()
 	}
 	if err := r.open(true); err != nil {

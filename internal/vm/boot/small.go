@@ -27,15 +27,23 @@ const ErrUnsupported fault.Kind = "this host cannot run the workload"
 const smallUnit = 10
 
 // small drives an assembly guest in the small VMM.
-type small struct{}
+type small struct {
+	exitMarks
+	// Paced is [catalog.Definition.Paced].
+	Paced bool
+}
 
-func (small) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) (err error) {
+func (d *small) script() script {
+	return script{Made: smallvmm.Made, Start: guest.Ready, End: guest.Done, Last: smallvmm.Figures, exitMarks: d.exitMarks}
+}
+
+func (d *small) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) (err error) {
 	program := self.Path
 	if !p.Lab {
 		program, err = os.Executable()
 	}
-	s.Argv, s.Made, s.Last, s.Paced = []string{program, smallvmm.Word, s.Name}, smallvmm.Made, smallvmm.Figures, w.Paced
-	s.From, s.Until, s.Start, s.End = p.Arch.From, p.Arch.Until, guest.Ready, guest.Done
+	s.Argv = []string{program, smallvmm.Word, s.Name}
+	d.From, d.Until, d.Paced = p.Arch.From, p.Arch.Until, w.Paced
 	s.Ops, s.Favour, s.Timeout = min(s.Ops, math.MaxUint8)*smallUnit, p.Lab, time.Minute
 	return err
 }
@@ -49,12 +57,13 @@ func (r *run) connectSmall(ctx context.Context) ([]vmm.VCPU, error) {
 	return []vmm.VCPU{{Thread: r.vm.PID()}}, err
 }
 
-func (small) measure(ctx context.Context, r *run) error {
+func (d *small) measure(ctx context.Context, r *run) error {
 	if r.Favour { // The guest never spins, so its round trip can be steadied too.
 		if err := vmm.Favour(r.vcpus); err != nil {
 			return err
 		}
 	}
+	r.warm()
 	report, err := r.awaitReady(ctx)
 	if err != nil {
 		return err
@@ -65,7 +74,7 @@ func (small) measure(ctx context.Context, r *run) error {
 	if err := r.awaitDone(ctx); err != nil {
 		return err
 	}
-	if r.Paced {
+	if d.Paced {
 		r.boot.RoundTrip = 0
 		for i := range r.boot.Rows {
 			r.boot.Rows[i].Idle, r.boot.Rows[i].Stalls = true, 0

@@ -4,7 +4,9 @@ package boot
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -17,18 +19,20 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// Spec is all that a boot needs. It is plain data, so that it can be sent into
-// a lab along with its Files.
+// Spec is all that a boot needs. It travels into a lab as JSON, along with its Files.
 type Spec struct {
 	Name string
 	Kind catalog.Kind
-	Argv []string
-	// Command is true when Argv is a user's command and not our QEMU.
-	Command bool
-	Dir     string
-	Files   []string
-	// Memory is the guest's, in MiB.
-	Memory int
+	// Driver holds what only this kind of workload has.
+	Driver driver
+	Argv   []string
+	Dir    string
+	Files  []string
+	// Memory is the guest's, in MiB. SmallPages keeps transparent huge pages from it.
+	Memory     int
+	SmallPages bool
+	// Modules are those that a lab must load for the VMM.
+	Modules []string
 	// Ops is the operations to ask for, or that a user's guest declares.
 	Ops   uint64
 	Exits []catalog.Exits
@@ -36,56 +40,39 @@ type Spec struct {
 	Uniform bool
 	// Repeats is [catalog.Workload.Repeats].
 	Repeats bool
-	// From and Until are the exits that bound a bare-metal guest's window.
-	From, Until result.Key
-	// Start and End are the console texts that bound the window. With Prompts set,
-	// they count before their line has ended.
-	Start, End string
-	Prompts    bool
-	// Figures are the numbers to read from the console.
-	Figures []catalog.Figure
-	// Twice boots the guest once more, untraced, for its figures and its profile.
-	Twice bool
-	// Soon, if set, is what a guest prints shortly before it times its round trip.
-	Soon string
-	// Functions, if set, is what a guest prints before the names of addresses that it was asked for.
-	Functions string
 	// Recorder, if set, profiles the round trip, or the window where there is none.
 	Recorder *profiler.Recorder `json:"-"`
-	// MaxProfiled, if set, is the VMM's CPU time after which the profile is given up.
-	MaxProfiled time.Duration
+	// Twice boots the guest once more, untraced, for its figures and its profile.
+	Twice bool
 	// ProfileStart makes the Recorder profile QEMU's start instead.
 	ProfileStart bool
 	// Timeout is on the host's clock. A counted second is a billion instructions,
 	// which takes the emulator ten seconds or more.
 	Timeout time.Duration
-	// Spin, if set, is the CPU time for which a guest may run without printing a line.
-	Spin time.Duration
 	// Emulated is true in a lab, where other work can delay only the emulator.
 	Emulated bool
-	// Favour keeps the host's other threads off the CPU during the window. A lab
-	// has only one, and each turn that they took would count as an exit's time.
+	// Favour keeps the host's other threads from running during the window. In a lab,
+	// each turn that they took would count as an exit's time.
 	Favour bool
-	// StandBack is for a guest that may be busy too long for Favour. It only keeps
-	// kvmbench from preempting the exits that print the window's marks.
-	StandBack bool
 	// Retries is how often to repeat a boot that the emulator may have broken.
 	Retries int
-	// Made and Last are the small VMM's first and last marks, and empty for other VMMs.
-	Made, Last string
-	// Paced is [catalog.Definition.Paced].
-	Paced bool
-	// Tap gives the VMM a tap device as descriptor 4. Modules are those that a lab must load for it.
-	Tap     bool
-	Modules []string
 	// Buffer is the size of the trace buffer where a vCPU runs, or 0 for the usual one.
 	Buffer int
-	// SmallPages keeps transparent huge pages from the VMM.
-	SmallPages bool
+}
+
+// UnmarshalJSON gives the Spec the driver of its kind.
+func (s *Spec) UnmarshalJSON(data []byte) error {
+	type plain Spec
+	var head struct{ Kind catalog.Kind }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return err
+	}
+	s.Driver = drivers[head.Kind]()
+	return json.Unmarshal(data, (*plain)(s))
 }
 
 // OurQEMU reports whether the VMM is a QEMU whose arguments kvmbench chose.
-func (s *Spec) OurQEMU() bool { return !s.Command && s.Made == "" }
+func (s *Spec) OurQEMU() bool { return s.Kind != catalog.Command && s.Kind != catalog.Small }
 
 // Planner turns workloads into Specs for one host.
 type Planner struct {
@@ -112,24 +99,50 @@ type Planner struct {
 
 // driver is all that differs between the kinds of workload.
 type driver interface {
-	// plan writes the workload's images, and completes the Spec that all kinds share.
+	// plan writes the workload's images, fills the driver, and completes the Spec that all kinds share.
 	plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error
+	script() script
 	// measure takes a VM that is started and paused through its window. It may add
 	// figures of its own to the run's boot.
 	measure(ctx context.Context, r *run) error
 }
 
-var drivers = map[catalog.Kind]driver{
-	catalog.Bare: bare{}, catalog.Small: small{}, catalog.Migration: migration{}, catalog.LinuxNet: linuxNet{},
-	catalog.Linux: linux{}, catalog.LinuxBoot: linuxBoot{}, catalog.Own: ownGuest{}, catalog.Command: ownCommand{},
-	catalog.Program: ownProgram{},
+// script is what to expect of a VM. Each part may be empty.
+type script struct {
+	// The console prints these in order. Made says that a VMM without a monitor is ready,
+	// and Soon that the guest is about to time its round trip. Start and End bound the
+	// window. Last ends the guest's work, and Functions comes before the names of addresses.
+	Made, Soon, Start, End, Last, Functions string
+	// Prompts makes them count before their line has ended.
+	Prompts bool
+	exitMarks
+	limits
+	// Figures are the numbers to read from the console.
+	Figures []catalog.Figure
+	// inherited opens what the VMM inherits after its monitor.
+	inherited func() (*os.File, error)
+}
+
+// exitMarks are the exits that bound a bare-metal guest's window.
+type exitMarks struct{ From, Until result.Key }
+
+var drivers = map[catalog.Kind]func() driver{
+	catalog.Bare:      func() driver { return &bare{} },
+	catalog.Small:     func() driver { return &small{} },
+	catalog.Migration: func() driver { return &migration{} },
+	catalog.Linux:     func() driver { return &linux{} },
+	catalog.LinuxNet:  func() driver { return &linuxNet{} },
+	catalog.LinuxBoot: func() driver { return &linuxBoot{} },
+	catalog.Own:       func() driver { return &ownGuest{} },
+	catalog.Command:   func() driver { return &ownCommand{} },
+	catalog.Program:   func() driver { return &ownProgram{} },
 }
 
 // Plan writes the workload's images and returns how to boot it.
 func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	variant := w.On[p.Arch.Name]
 	s := Spec{Name: w.Name, Kind: w.Kind, Memory: cmp.Or(variant.Memory, w.Memory), Ops: uint64(w.Ops), Exits: variant.Exits, SmallPages: w.SmallPages}
-	s.Repeats, s.Emulated = w.Repeats(p.Arch.Name), p.Lab
+	s.Driver, s.Repeats, s.Emulated = drivers[w.Kind](), w.Repeats(p.Arch.Name), p.Lab
 	if !p.Lab && !w.FixedOps {
 		s.Ops *= 10
 	}
@@ -138,9 +151,9 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	if w.SmallPages {
 		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,prealloc=on,size=%dM", s.Memory), "-M", "memory-backend=ram")
 	}
-	err := drivers[w.Kind].plan(ctx, p, w, &s)
+	err := s.Driver.plan(ctx, p, w, &s)
 	s.Timeout = cmp.Or(p.Timeout, s.Timeout)
-	if !p.Lab && !s.Command {
+	if !p.Lab && s.Kind != catalog.Command {
 		s.Buffer = bufferSize(&s)
 	}
 	if s.OurQEMU() {

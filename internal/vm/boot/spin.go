@@ -8,7 +8,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 )
 
-// spinLimit is the default of [Spec.Spin]. A timeout must leave room for a guest's
+// spinLimit is the default of Spin. A timeout must leave room for a guest's
 // sleeps, which cost the emulator nothing, so it would let a guest spin for half an hour.
 const spinLimit = 20 * time.Second
 

@@ -15,7 +15,7 @@ func (s *Spec) recordStart(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	start := func(then func(*vmm.Process) error) error {
-		vm, err := vmm.StartPaged(vmm.Command{Argv: s.Argv, Monitor: true, Line: func(string) bool { return true }}, s.SmallPages)
+		vm, err := vmm.Start(vmm.Command{Argv: s.Argv, Monitor: true, SmallPages: s.SmallPages, Line: func(string) bool { return true }})
 		if err != nil {
 			return err
 		}

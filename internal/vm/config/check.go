@@ -20,6 +20,8 @@ const (
 	// ClockWall is how options spell the wall clock.
 	ClockWall = "wall"
 	maxCount  = 10_000
+	// mostLabCPUs is what fits the memory of every lab.
+	mostLabCPUs = 64
 )
 
 var moduleParam = regexp.MustCompile(`^[\w-]+\.[\w-]+=\S+$`)
@@ -124,8 +126,13 @@ func (o Options) Checked() (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	if lab, _ := machine.FindLab(o.Lab); lab.CountedOnly && o.Clock == ClockWall {
+	switch lab, _ := machine.FindLab(o.Lab); {
+	case lab.CountedOnly && o.Clock == ClockWall:
 		return Options{}, fmt.Errorf("--clock wall cannot go with --lab=%s, whose emulator only counts instructions; leave it out, or use --lab=%s", lab.Name, lab.Arch.Name)
+	case lab.OneCPU && o.LabCPUs > 1:
+		return Options{}, fmt.Errorf("--lab-cpus cannot go with --lab=%s, whose host has one CPU; leave it out, or use --lab=%s", lab.Name, lab.Arch.Name)
+	case o.LabCPUs > mostLabCPUs:
+		return Options{}, fmt.Errorf("--lab-cpus: a lab has at most %d CPUs", mostLabCPUs)
 	}
 	return o, nil
 }

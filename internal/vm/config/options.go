@@ -37,6 +37,7 @@ type Options struct {
 
 	LabPack      string   `key:"lab-pack" holds:"file" is:"lab" help:"lab: take every part of the lab from this <FILE> (default $KVMBENCH_LAB_PACK)"`
 	LabRelease   string   `key:"lab-release" holds:"release" is:"lab" help:"lab: take its parts from this Debian <RELEASE>, such as trixie or 13"`
+	LabCPUs      int      `key:"lab-cpus" is:"lab" help:"lab: give its host <N> CPUs (default 1)"`
 	Append       string   `key:"append" is:"lab,words" help:"lab: add <CMDLINE> to the host kernel's command line"`
 	ModuleParams []string `key:"module-params" flag:"module-param" holds:"parameter" is:"lab" help:"lab: set a host module's parameter, as <MOD.NAME=VALUE>"`
 	Clock        string   `key:"clock" holds:"clock" is:"lab" help:"lab: the <CLOCK>, instructions (the default) or wall"`

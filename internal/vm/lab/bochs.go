@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -31,21 +32,36 @@ func bochsEmulator(ctx context.Context, c *Config) (emulator, error) {
 	if version == nil {
 		return emulator{}, fmt.Errorf("cannot run %s: %w %.300s", c.EmulatorProgram(), err, help)
 	}
-	return emulator{"Bochs " + string(version[1]), program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error) {
+	number := bochs.Version(numberOf(string(version[1])))
+	name := "Bochs " + string(version[1])
+	binary, err := os.ReadFile(program[len(program)-1])
+	if repaired := bochs.Repair(binary); repaired != nil {
+		name, program[len(program)-1] = name+" with IDIV repaired", filepath.Join(c.Scratch, c.EmulatorProgram())
+		err = os.WriteFile(program[len(program)-1], repaired, 0o755)
+	}
+	if err != nil {
+		return emulator{}, err
+	}
+	return emulator{name, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error) {
 		if !host.Has("MODULE_SIG_FORCE") {
 			kernel.EditModules(files, bochs.AdaptModule)
 		}
-		h := bochs.Host{Model: c.Args[0], Kernel: host.Image, Initrd: filepath.Join(c.Scratch, "lab.cpio"), Cmdline: cmdline, Memory: memory}
-		command := vmm.Command{Argv: slices.Concat(program, bochs.Args), Dir: c.Scratch, Pipe: true, Intercept: bochs.IsDebugger}
-		if string(version[1]) == bochs.SavingVersion && host.Has("DEVMEM") {
-			if restored, err := c.restoreBochs(ctx, h, files, command); restored || err != nil {
-				return launch{Command: command}, err
-			}
+		h := bochs.Host{Version: number, Model: c.Args[0], Kernel: host.Image, Initrd: filepath.Join(c.Scratch, "lab.cpio"), Cmdline: cmdline, Memory: memory}
+		command := vmm.Command{Argv: slices.Concat(program, h.Args()), Dir: c.Scratch, Pipe: true}
+		var step bochs.Step
+		if c.Profiler != nil {
+			step = c.Profiler.AttachSteps(ctx, c.profiled(host, files))
 		}
-		if err := files.WriteFile(h.Initrd); err != nil {
+		if err := c.prepareBochs(ctx, h, host.Has("DEVMEM"), files, command); err != nil {
 			return launch{}, err
 		}
-		return launch{Command: command}, h.Prepare(c.Scratch)
+		debugger, err := bochs.NewDebugger(c.Scratch, step)
+		if err != nil {
+			return launch{}, err
+		}
+		context.AfterFunc(ctx, debugger.Close)
+		command.Intercept = debugger.Take
+		return launch{Command: command}, nil
 	}}, nil
 }
 
@@ -66,6 +82,19 @@ func (c *Config) findBochs(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("%s holds no terminal display for Bochs; fetch it again with --refresh", root)
 	}
 	return slices.Concat(env, []string{"LTDL_LIBRARY_PATH=" + filepath.Dir(display[0]), "TERMINFO_DIRS=" + root + "/lib/terminfo:" + root + "/usr/share/terminfo"}, program), nil
+}
+
+// prepareBochs writes the files from which the host goes on, if it can be saved, or else boots.
+func (c *Config) prepareBochs(ctx context.Context, h bochs.Host, readsInbox bool, files *initramfs.Archive, command vmm.Command) error {
+	if readsInbox && h.CanBeSaved() {
+		if restored, err := c.restoreBochs(ctx, h, files, command); restored || err != nil {
+			return err
+		}
+	}
+	if err := files.WriteFile(h.Initrd); err != nil {
+		return err
+	}
+	return h.Prepare(c.Scratch)
 }
 
 // restoreBochs makes the command go on from a saved host. It returns false if the host has to boot as usual.

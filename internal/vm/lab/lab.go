@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Config struct {
 	GuestModules []string
 	// Wall uses the wall clock, and not one nanosecond for each instruction.
 	Wall bool
+	// CPUs is how many the host has. Zero means 1.
+	CPUs int
 	// Setup is the path of a shell script to run before Command.
 	Setup string
 	// QEMU is a binary to carry in at its own path, in place of Debian's.
@@ -143,8 +146,53 @@ func (l launch) resume(ctx context.Context, m *vmm.Monitor) error {
 // emulators finds or fetches the emulator that a lab's row names.
 var emulators = map[string]func(context.Context, *Config) (emulator, error){"qemu": qemu, "bochs": bochsEmulator}
 
+// need is a version of the emulator that something asks for, and the first release of Debian that has it.
+type need struct {
+	by, version, release string
+}
+
+func (c *Config) need() need {
+	switch {
+	case c.CPUs > 1 && !c.Wall: // Older ones let a CPU that spins for another keep its turn.
+		return need{"--lab-cpus", "10.0", "trixie"}
+	case c.Emulator == "bochs" && slices.ContainsFunc(c.ModuleParams, asksForAPICv.MatchString):
+		return need{"APICv", "3.1", "forky"}
+	}
+	return need{}
+}
+
+var (
+	asksForAPICv  = regexp.MustCompile(`^kvm[-_]intel\.enable[-_]apicv=[1Yy]`)
+	versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)
+)
+
+// numberOf returns the first version in a text, as in 702 for 7.2, or 0.
+func numberOf(text string) int {
+	var major, minor int
+	_, _ = fmt.Sscanf(versionNumber.FindString(text), "%d.%d", &major, &minor) // Both stay 0.
+	return 100*major + minor
+}
+
+// findEmulator takes the emulator from a later release than the other parts if it has
+// to, unless the user has chosen where all of them come from.
+func (c *Config) findEmulator(ctx context.Context) (emulator, error) {
+	e, err := emulators[c.Emulator](ctx, c)
+	need := c.need()
+	if err != nil || numberOf(e.version) >= numberOf(need.version) {
+		return e, err
+	}
+	if c.pinned() {
+		return e, fault.BadOptions.Of(fmt.Errorf("%s needs version %s of the lab's emulator, and this is %s; use --lab-release %s, or a pack of that", need.by, need.version, e.version, need.release))
+	}
+	later := *c
+	later.Release = need.release
+	return emulators[c.Emulator](ctx, &later)
+}
+
 // Run boots the host, runs the command, and returns when it has ended.
 func Run(ctx context.Context, c Config) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	host, err := kernel.Find(ctx, c.Kernel, c.Arch, c.archive(c.Arch))
 	if err != nil {
 		return err
@@ -152,7 +200,7 @@ func Run(ctx context.Context, c Config) error {
 	if err := c.fit(host, cmp.Or(c.Kernel, c.Arch.KernelPackage)); err != nil {
 		return err
 	}
-	emulator, err := emulators[c.Emulator](ctx, &c)
+	emulator, err := c.findEmulator(ctx)
 	if err != nil {
 		return err
 	}
@@ -166,6 +214,8 @@ func Run(ctx context.Context, c Config) error {
 	cmdline := []string{"console=" + c.Arch.Console, "quiet", "panic=-1", "oops=panic", "nokaslr", "norandmaps", "cryptomgr.notests", "rdinit=" + string(initRole)}
 	if !c.Wall {
 		cmdline = append(cmdline, strings.Fields(c.CountedCmdline)...)
+	} else if c.CPUs > 1 {
+		cmdline = append(cmdline, strings.Fields(c.SeveralCmdline)...)
 	}
 	cmdline = slices.Concat(cmdline, c.ModuleParams, strings.Fields(c.Append))
 	command, err := emulator.command(host, files, strings.Join(cmdline, " "), c.memory(files.Size()))
@@ -177,7 +227,11 @@ func Run(ctx context.Context, c Config) error {
 
 // fit refuses a kernel that cannot be the host.
 func (c *Config) fit(host *kernel.Kernel, name string) error {
-	if lacking := host.Lacks(slices.Concat(commonOptions, c.KernelOptions)); len(lacking) > 0 {
+	options := slices.Concat(commonOptions, c.KernelOptions)
+	if c.CPUs > 1 {
+		options = append(options, "SMP")
+	}
+	if lacking := host.Lacks(options); len(lacking) > 0 {
 		return fmt.Errorf("the kernel %s %w: it lacks %s; enable that and build it again (\"kvmbench bisect --print-config\" gives a configuration that works)",
 			name, ErrUnfit, strings.Join(lacking, ", "))
 	}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 
@@ -32,3 +33,22 @@ var _ = It("digests the host's modules alike, whichever more its guests need", f
 	}
 	Expect(digests("tun")).To(And(HaveKeyWithValue("modules", digests()["modules"]), HaveKey("module tun")))
 })
+
+var _ = DescribeTable("an emulator that is too old", func(c Config, release string) {
+	DeferCleanup(func() { delete(emulators, "fake") })
+	c.Emulator, emulators["fake"] = "fake", func(_ context.Context, c *Config) (emulator, error) {
+		return emulator{version: map[string]string{"": "7.2.22 (Debian 1:7.2)", "bookworm": "7.2.22", "trixie": "10.0.3", "forky": "11.1.2"}[c.Release], program: []string{c.Release}}, nil
+	}
+	e, err := c.findEmulator(context.Background())
+	if release == "none" {
+		Expect(err).To(MatchError(ContainSubstring("--lab-cpus needs version 10.0")))
+	} else {
+		Expect(e.program, err).To(ConsistOf(release))
+	}
+},
+	Entry("serves for one CPU", Config{}, ""),
+	Entry("serves for several on the wall clock", Config{CPUs: 2, Wall: true}, ""),
+	Entry("gives way to a later one", Config{CPUs: 2}, "trixie"),
+	Entry("is not that of a later release", Config{CPUs: 2, Release: "forky"}, "forky"),
+	Entry("is refused in a release that the user chose", Config{CPUs: 2, Release: "bookworm"}, "none"),
+)

@@ -18,7 +18,11 @@ func (c *Config) profileArgs(ctx context.Context, qemu []string, host *kernel.Ke
 	if c.Profiler == nil || c.Wall {
 		return nil
 	}
-	return c.Profiler.Attach(ctx, qemu, profiler.Lab{Arch: c.Arch.Name, Kernel: host, Files: files, Scratch: c.Scratch})
+	return c.Profiler.Attach(ctx, qemu, c.profiled(host, files))
+}
+
+func (c *Config) profiled(host *kernel.Kernel, files *initramfs.Archive) profiler.Lab {
+	return profiler.Lab{Arch: c.Arch.Name, Kernel: host, Files: files, Scratch: c.Scratch}
 }
 
 // NewRecorder returns the inside's part of a [profiler.Profiler]. It returns nil, which

@@ -22,6 +22,9 @@ func qemu(ctx context.Context, c *Config) (emulator, error) {
 	version, err := vmm.Version(ctx, program...)
 	return emulator{version, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error) {
 		argv := slices.Concat(program, []string{"-accel", "tcg"}, c.Args, vmm.Common, []string{"-m", fmt.Sprint(memory), "-kernel", host.Image, "-append", cmdline})
+		if c.CPUs > 1 {
+			argv = append(argv, "-smp", fmt.Sprint(c.CPUs))
+		}
 		plugin := c.profileArgs(ctx, program, host, files)
 		if !c.Wall {
 			argv = append(argv, "-icount", "shift=0,sleep=off", "-rtc", "base=2025-01-01,clock=vm")

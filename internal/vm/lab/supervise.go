@@ -68,6 +68,8 @@ const checkTheHost = "check the kernel, --append and --setup"
 // whyEnded explains an emulator that has ended before the host had an outcome.
 func whyEnded(vm *vmm.Process, in *receiver) error {
 	switch state := vm.State(); {
+	case in.panicked != "" && in.fault != "":
+		return fmt.Errorf("the lab's kernel panicked (%s), after %q; %s", in.panicked, in.fault, checkTheHost)
 	case in.panicked != "":
 		return fmt.Errorf("the lab's kernel panicked (%s); %s", in.panicked, checkTheHost)
 	case in.tripleFault || state.Success():

@@ -27,6 +27,7 @@ var _ = Describe("watching a lab", func() {
 		Expect(supervise(script)).To(MatchError(ContainSubstring(message)))
 	},
 		Entry("a triple fault that leaves the emulator running", true, "echo 'exception(): 3rd (13) exception with no resolution'; exec sleep 600", "while its kernel booted, as on a triple fault"),
+		Entry("a panic", false, "echo '[  0.5] kernel BUG at mm/a.c:9!'; echo '[  0.7] Kernel panic - not syncing: Fatal exception'", `(Fatal exception), after "kernel BUG at mm/a.c!"`),
 		Entry("a reset", false, up, "reset or shut down after its kernel had booted"),
 		Entry("a halt on the instruction clock", false, "exec sleep 600", "halted while its kernel booted"),
 		Entry("a spin", false, up+"while :; do :; done", "hung after its kernel had booted"),

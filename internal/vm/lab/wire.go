@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/lab/bochs"
 )
 
@@ -66,6 +67,9 @@ func unframe(text string) (kind string, data []byte, ok bool) {
 // chatter matches what QEMU and Bochs print at every start, which explains no failure.
 var chatter = regexp.MustCompile(`TCG doesn't support requested feature|^0+i\[`)
 
+// logged matches the time stamp of a kernel's line.
+var logged = regexp.MustCompile(`^\[[ \d.]+\](\[ *[TC]\d+\])? `)
+
 // receiver takes the console's lines apart.
 type receiver struct {
 	stdout, stderr, console io.Writer
@@ -73,9 +77,11 @@ type receiver struct {
 	// outcome gets the first reason to stop, which is nil for success.
 	outcome chan error
 	// frames counts them, and delivering is true while the outside keeps one waiting.
-	frames               atomic.Int64
-	delivering           atomic.Bool
-	panicked             string
+	frames     atomic.Int64
+	delivering atomic.Bool
+	panicked   string
+	// fault is the first that the kernel printed. It is often out of sight by its panic.
+	fault                string
 	damaged, tripleFault bool
 	// reset is closed by a triple fault, which does not end every emulator.
 	reset chan struct{}
@@ -105,6 +111,9 @@ func (r *receiver) line(line string) bool {
 		r.damaged = r.damaged || framed
 		if _, reason, ok := strings.Cut(line, "Kernel panic - not syncing: "); ok {
 			r.panicked = reason
+		}
+		if fault := host.FaultIn(logged.ReplaceAllString(line, "")); r.fault == "" {
+			r.fault = fault
 		}
 		if strings.Contains(line, bochs.TripleFault) && !r.tripleFault {
 			r.tripleFault = true

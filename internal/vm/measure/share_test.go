@@ -9,7 +9,7 @@ import (
 )
 
 var _ = Describe("A run's boots", func() {
-	small := boot.Spec{Kind: catalog.Small, Repeats: true, Made: "made"}
+	small := boot.Spec{Kind: catalog.Small, Repeats: true}
 	bare, linux := boot.Spec{Kind: catalog.Bare, Repeats: true}, boot.Spec{Kind: catalog.Linux}
 	specs := []boot.Spec{small, bare, bare, linux, {Kind: catalog.Own}}
 

@@ -36,6 +36,8 @@ type Profiler struct {
 
 	host   *host
 	stream *os.File
+	// sampled is true if the emulator leaves out laps that are too long.
+	sampled bool
 	// spaces gives the stream's reader the code of each recording, and finished
 	// gets the recordings back. closed ends the reader's wait for a space.
 	spaces   chan *space
@@ -81,17 +83,50 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 	if err != nil {
 		return nil, err
 	}
-	p.host, p.stream = newHost(ctx, lab, set), stream
-	lab.Files.AddData(ordersPath, fmt.Appendf(nil, ordersFormat, p.host.kallsyms == "", p.Coverage != nil))
-	p.spaces, p.finished, p.closed = make(chan *space, 16), make(chan *recording, 1), make(chan struct{})
+	p.stream = stream
+	follower := p.follow(ctx, lab, set)
 	go func() {
-		err := plugin.Read(stream, &follower{set: set, next: p.nextSpace, done: p.finish, coverage: p.Coverage})
+		err := plugin.Read(stream, follower)
 		if !errors.Is(err, os.ErrClosed) {
 			p.fail(err)
 			_, _ = io.Copy(io.Discard, stream) // The emulator must never wait.
 		}
 	}()
 	return args, nil
+}
+
+// follow tells the lab in its files that it is profiled, and returns what takes its instructions.
+func (p *Profiler) follow(ctx context.Context, lab Lab, set *instruction.Set) *follower {
+	p.host = newHost(ctx, lab, set)
+	lab.Files.AddData(ordersPath, fmt.Appendf(nil, ordersFormat, p.host.kallsyms == "", p.Coverage != nil))
+	p.spaces, p.finished, p.closed = make(chan *space, 16), make(chan *recording, 1), make(chan struct{})
+	return &follower{set: set, next: p.nextSpace, done: p.finish, coverage: p.Coverage}
+}
+
+// AttachSteps is Attach for an emulator that tells of single instructions, and only of
+// some laps. It returns the function to give them to, or nil if that would not do.
+func (p *Profiler) AttachSteps(ctx context.Context, lab Lab) func(address uint64, code string, inGuest bool) {
+	if p.Coverage != nil {
+		return nil
+	}
+	p.sampled = true
+	type step struct {
+		address, memory uint64
+		code            string
+	}
+	follower, numbers, blocks := p.follow(ctx, lab, instruction.For(lab.Arch)), map[step]int{}, []plugin.Block(nil)
+	return func(address uint64, code string, inGuest bool) {
+		s := step{address, address, code}
+		if inGuest { // The follower knows a guest by its memory.
+			s.memory++
+		}
+		number, known := numbers[s]
+		if !known {
+			number, numbers[s] = len(blocks), len(blocks)
+			blocks = append(blocks, plugin.OneInstruction(s.address, s.memory, code))
+		}
+		follower.Ran(number, blocks[number])
+	}
 }
 
 // Close ends the profiler's work, once the emulator has ended.
@@ -158,6 +193,9 @@ func (p *Profiler) await(laps Laps) (Taken, error) {
 	for {
 		select {
 		case r := <-p.finished:
+			if r.space == p.latest && p.sampled && len(r.laps) == 0 {
+				return Taken{}, nil
+			}
 			if r.space == p.latest {
 				return r.summarize(laps)
 			}

@@ -100,7 +100,7 @@ func (w inTurn) Write(data []byte) (int, error) {
 func (s *Stage) labConfig() lab.Config {
 	o := &s.Options
 	config := lab.Config{
-		Lab: s.Machine, Kernel: s.parts.kernel, Append: o.Append, ModuleParams: o.ModuleParams, Wall: !s.Counted, Setup: o.Setup, QEMU: o.QEMU,
+		Lab: s.Machine, Kernel: s.parts.kernel, Append: o.Append, ModuleParams: o.ModuleParams, Wall: !s.Counted, CPUs: o.LabCPUs, Setup: o.Setup, QEMU: o.QEMU,
 		Release: o.LabRelease, Pack: s.parts.archive.Pack, Digests: func(digests map[string]string) { s.parts.digests = digests },
 		Refresh: o.Refresh, Program: s.program, Profiler: s.Profiler,
 		Console: o.Console, Note: s.Progress.Note, Silence: 20 * time.Minute,

@@ -16,6 +16,13 @@ func (m *Monitor) Migrate(ctx context.Context, address string) error {
 	return err
 }
 
+// Unthrottle lets a migration go as fast as it can. QEMU would send 12.8 MiB, and
+// then sleep for the rest of each 100 ms.
+func (m *Monitor) Unthrottle(ctx context.Context) error {
+	_, err := m.call(ctx, "human-monitor-command", map[string]string{"command-line": "migrate_set_parameter max-bandwidth 100G"})
+	return err
+}
+
 // Await waits for an event, and returns when QEMU says that it happened.
 func (m *Monitor) Await(ctx context.Context, name string) (time.Time, error) {
 	defer context.AfterFunc(ctx, func() { _ = m.conn.SetDeadline(time.Unix(0, 1)) })()

@@ -7,7 +7,7 @@ import (
 
 var _ = It("keeps huge pages from the one process that must have small ones", func() {
 	enabled := func(small bool) (line string) {
-		p, err := StartPaged(Command{Argv: []string{"grep", "THP_enabled", "/proc/self/status"}, Line: func(text string) bool { line = text; return true }}, small)
+		p, err := Start(Command{SmallPages: small, Argv: []string{"grep", "THP_enabled", "/proc/self/status"}, Line: func(text string) bool { line = text; return true }})
 		Expect(err).NotTo(HaveOccurred())
 		<-p.Ended()
 		p.Kill()

@@ -36,6 +36,10 @@ type Command struct {
 	Monitor bool
 	// Files are inherited from descriptor 4 on, after the monitor.
 	Files []*os.File
+	// SmallPages keeps transparent huge pages from the process, whatever the host's settings are.
+	SmallPages bool
+	// Node, if set, is the NUMA node that its memory should come from.
+	Node *int
 	// Held keeps the command from starting until a line is written to Input.
 	Held bool
 	// Pipe gives the command a pipe for its output, so that it can open /dev/stdout.
@@ -106,14 +110,18 @@ func Start(c Command) (*Process, error) {
 		defer theirs.Close()
 		p.Monitor, p.files = newMonitor(monitor), append(p.files, monitor)
 		p.cmd.ExtraFiles = append([]*os.File{theirs}, c.Files...)
-		p.cmd.Args = append(p.cmd.Args, "-S", "-chardev", "socket,id=kvmbench-qmp,fd=3", "-mon", "chardev=kvmbench-qmp,mode=control")
+		p.cmd.Args = append(p.cmd.Args, "-S", "-chardev", "socket,id=kvmbench-qmp,fd=3", "-qmp", "chardev:kvmbench-qmp")
 	}
 	started := make(chan error)
 	go func() {
 		// The death signal follows the starting thread, so that must outlive it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
+		undo, err := inherit(&c)
+		if err == nil {
+			err = p.cmd.Start()
+		}
+		undo()
 		started <- err
 		if err == nil {
 			_ = p.cmd.Wait() // Failure reads the state.

@@ -3,14 +3,15 @@ package vmm
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/kvmbench/kvmbench/internal/host"
 )
 
 func attributes() *syscall.SysProcAttr {
@@ -60,21 +61,16 @@ func StandBack() (undo func()) {
 	return func() { set(unix.SCHED_NORMAL) }
 }
 
-// Pin gives each vCPU a host CPU of its own, from the highest down, since
-// interrupts and daemons favour the lowest. It returns the CPUs that they run on.
+// Pin gives each vCPU one of the CPUs, in their order, and returns those that they run on.
 //
 // Where there are too few, it stops vCPUs preempting each other on wake-up.
 // Their turns then follow the guest's own order, and so repeat between boots.
-func Pin(vcpus []VCPU) (cpus []int, err error) {
-	cpus = host.This.AllowedCPUs()
-	slices.Reverse(cpus)
+func Pin(vcpus []VCPU, cpus []int) (_ []int, err error) {
 	for i, vcpu := range vcpus {
 		if len(cpus) < len(vcpus) || len(cpus) == 1 {
 			err = unix.SchedSetAttr(vcpu.Thread, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0)
 		} else {
-			var one unix.CPUSet
-			one.Set(cpus[i])
-			err = unix.SchedSetaffinity(vcpu.Thread, &one)
+			err = unix.SchedSetaffinityDynamic(vcpu.Thread, only(cpus[i]))
 		}
 		if err != nil {
 			return nil, err
@@ -82,3 +78,60 @@ func Pin(vcpus []VCPU) (cpus []int, err error) {
 	}
 	return cpus[:min(len(cpus), len(vcpus))], nil
 }
+
+func only(member int) unix.CPUSetDynamic {
+	set := unix.NewCPUSet(member + 2) // set_mempolicy leaves out the last bit.
+	set.Set(member)
+	return set
+}
+
+// Visit runs on each of the CPUs, all at once, and keeps them busy for the given time.
+// Even a visit of no length makes the kernel bring up to date the CPU time of the
+// thread that was running there.
+func Visit(cpus []int, length time.Duration) {
+	var visits sync.WaitGroup
+	end := time.Now().Add(length)
+	for _, cpu := range cpus {
+		visits.Go(func() {
+			runtime.LockOSThread()
+			before := unix.NewCPUSet(1 << 16)
+			if unix.SchedGetaffinityDynamic(0, before) != nil || unix.SchedSetaffinityDynamic(0, only(cpu)) != nil {
+				return
+			}
+			for time.Now().Before(end) {
+			}
+			if unix.SchedSetaffinityDynamic(0, before) == nil { // Otherwise the thread ends with the goroutine.
+				runtime.UnlockOSThread()
+			}
+		})
+	}
+	visits.Wait()
+}
+
+// inherit gives the calling thread what the command's process must start with, until undo is called.
+func inherit(c *Command) (undo func(), err error) {
+	const noPolicy, preferred = 0, 1
+	starting.Lock()
+	undos := []func(){starting.Unlock}
+	undo = func() {
+		for _, undo := range slices.Backward(undos) {
+			undo()
+		}
+	}
+	// A policy that kvmbench was started with stays. A sandbox that refuses both calls leaves the kernel's own.
+	var policy int32
+	_, _, _ = unix.Syscall6(unix.SYS_GET_MEMPOLICY, uintptr(unsafe.Pointer(&policy)), 0, 0, 0, 0, 0)
+	if c.Node != nil && policy == noPolicy && unix.SetMemPolicyDynamic(preferred, only(*c.Node)) == nil {
+		undos = append(undos, func() { _ = unix.SetMemPolicy(noPolicy, &unix.CPUSet{}) }) // It worked a moment ago.
+	}
+	if before, _ := unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0); c.SmallPages && before == 0 {
+		if err := unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0); err != nil {
+			return undo, fmt.Errorf("cannot keep huge pages from the guest: %w", err)
+		}
+		undos = append(undos, func() { _ = unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0) }) // So did this.
+	}
+	return undo, nil
+}
+
+// starting keeps other starts out while a setting of the whole process is changed.
+var starting sync.Mutex

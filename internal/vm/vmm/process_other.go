@@ -20,7 +20,9 @@ func StandBack() (undo func()) { return func() {} }
 func Favour([]VCPU) error { return errors.ErrUnsupported }
 
 // Pin works only on Linux.
-func Pin([]VCPU) ([]int, error) { return nil, errors.ErrUnsupported }
+func Pin([]VCPU, []int) ([]int, error) { return nil, errors.ErrUnsupported }
 
-// StartPaged is [Start], since only Linux has transparent huge pages.
-func StartPaged(c Command, _ bool) (*Process, error) { return Start(c) }
+// Visit works only on Linux.
+func Visit([]int, time.Duration) {}
+
+func inherit(*Command) (undo func(), err error) { return func() {}, nil }

@@ -16,8 +16,7 @@ func (m *Monitor) Save(ctx context.Context, w io.Writer) error {
 	if err := m.Do(ctx, "stop"); err != nil {
 		return err
 	}
-	// QEMU would send only 128 MiB a second.
-	if _, err := m.call(ctx, "human-monitor-command", map[string]string{"command-line": "migrate_set_parameter max-bandwidth 100G"}); err != nil {
+	if err := m.Unthrottle(ctx); err != nil {
 		return err
 	}
 	return m.transfer(ctx, "migrate", "postmigrate", func(conn *os.File) error {

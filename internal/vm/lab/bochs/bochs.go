@@ -16,6 +16,8 @@ import (
 
 // Host is a machine to boot, with one CPU that does one instruction a nanosecond.
 type Host struct {
+	// Version is that of Bochs.
+	Version Version
 	// Model is Bochs's name for the CPU.
 	Model string
 	// Kernel and Initrd are paths.
@@ -27,15 +29,34 @@ type Host struct {
 	Inbox bool
 }
 
+// Version is Bochs's major and minor number, as in 207 for 2.7.
+type Version int
+
+// What Bochs has from some version on.
+const (
+	// blockSizes can be chosen. That release also has posted interrupts, which do not work yet.
+	blockSizes Version = 208
+	// optionalDebugger must be asked for.
+	optionalDebugger Version = 300
+	// APICv can be used by KVM.
+	APICv Version = 301
+)
+
 // Args boot the host when Bochs is started in the folder that holds its files. The
 // console is Bochs's standard output, which must be a pipe or a terminal.
-var Args = []string{"-q", "-f", "bochsrc", "-rc", commandsFile}
+func (h Host) Args() []string {
+	args := []string{"-q", "-f", "bochsrc", "-rc", commandsFile}
+	if h.Version >= optionalDebugger {
+		args = append(args, "-debugger")
+	}
+	return args
+}
 
 // TripleFault is in the line that Bochs prints for one. From version 3 on it then idles for ever.
 const TripleFault = "exception with no resolution"
 
 const (
-	// commandsFile is for the debugger, in which Debian's build starts.
+	// commandsFile is for the debugger, in which Bochs starts.
 	commandsFile = "commands"
 	// mostResident is the MiB of RAM that Bochs can hold. It swaps the rest.
 	mostResident = 2048
@@ -45,9 +66,8 @@ const (
 // pseudo-terminal of its own, and has nothing to draw as the VGA is never set up.
 const configuration = `cpu: model=%s, ips=1000000000, ignore_bad_msrs=1, reset_on_triple_fault=0
 clock: sync=none, time0=1735689600
-memory: guest=%d, host=%d
+memory: guest=%d, host=%d%s
 romimage: file=rom
-optramimage1: file=ram, address=%#x
 com1: enabled=1, mode=file, dev=/dev/stdout
 display_library: term
 vgaromimage: file=vga-rom
@@ -57,6 +77,7 @@ ata0: enabled=0
 ata1: enabled=0
 plugin_ctrl: speaker=0, parallel=0, gameport=0
 sound: driver=dummy
+magic_break: enabled=1
 log: -
 info: action=ignore
 error: action=ignore
@@ -65,17 +86,21 @@ panic: action=fatal
 
 // Prepare writes the host's files to dir.
 func (h Host) Prepare(dir string) error {
-	end, err := h.writeRAM(filepath.Join(dir, "ram"))
+	end, err := h.writeRAM(filepath.Join(dir, ramImage))
 	if err != nil {
 		return err
 	}
-	return h.configure(dir, imageAt, firmware(end), "")
+	var blocks []int64
+	for block := range int64(end+blockSize-1) / blockSize {
+		blocks = append(blocks, block)
+	}
+	return h.configure(dir, layOut(blocks), "")
 }
 
 // Digest identifies the host that [Host.Prepare] has set up in dir.
 func Digest(dir string) (string, error) {
 	hash := sha256.New()
-	for _, name := range []string{"bochsrc", "rom", "ram"} {
+	for _, name := range []string{"bochsrc", "rom", ramImage} {
 		f, err := os.Open(filepath.Join(dir, name))
 		if err != nil {
 			return "", err
@@ -89,14 +114,18 @@ func Digest(dir string) (string, error) {
 	return fmt.Sprintf("%.8x", hash.Sum(nil)), nil
 }
 
-// configure writes all but the RAM image. The debugger runs the commands first.
-func (h Host) configure(dir string, ramAt uint64, rom []byte, commands string) (err error) {
-	mib := h.top() >> 20
+// configure writes all but the RAM image. The debugger loads that, and then runs the commands.
+func (h Host) configure(dir string, ram layout, commands string) (err error) {
+	mib, options := h.top()>>20, ""
+	if h.Version >= blockSizes {
+		options = fmt.Sprint(", block_size=", blockSize>>10)
+	}
 	for name, data := range map[string][]byte{
-		"bochsrc":    fmt.Appendf(nil, configuration, h.Model, mib, min(mib, mostResident), ramAt),
-		"rom":        rom,
+		"bochsrc":    fmt.Appendf(nil, configuration, h.Model, mib, min(mib, mostResident), options),
+		"rom":        firmware(),
+		"memory":     ram.describe(),
 		"vga-rom":    make([]byte, 512),
-		commandsFile: []byte(commands + "continue\nquit\n"),
+		commandsFile: []byte(loadRAM + commands + "source " + ordersFile + "\nquit\n"),
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 	}

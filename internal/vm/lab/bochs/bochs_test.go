@@ -2,8 +2,10 @@ package bochs
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,11 +49,12 @@ var _ = Describe("a host", func() {
 	It("has its kernel, command line and initramfs where the boot parameters say", func() {
 		Expect(h.Prepare(dir)).To(Succeed())
 		ram := read("ram")
-		behind := func(field int) []byte { return ram[le.Uint32(ram[field:])-0x100000:] }
+		params := ram[0x100000:]
+		behind := func(field int) []byte { return ram[le.Uint32(params[field:]):] }
 		Expect(string(behind(0x214)[:len(code)])).To(Equal(code))
 		Expect(string(behind(0x218))).To(Equal(files))
-		Expect(le.Uint32(ram[0x218:])).To(BeNumerically(">=", 21<<20), "the kernel would decompress over it")
-		Expect(le.Uint32(ram[0x21c:])).To(BeEquivalentTo(len(files)))
+		Expect(le.Uint32(params[0x218:])).To(BeNumerically(">=", 21<<20), "the kernel would decompress over it")
+		Expect(le.Uint32(params[0x21c:])).To(BeEquivalentTo(len(files)))
 		cmdline, _, _ := strings.Cut(string(behind(0x228)[:512]), "\x00")
 		Expect(cmdline).To(MatchRegexp(`console=ttyS0,115200 .* console=ttyS0 quiet$`))
 	})
@@ -59,7 +62,7 @@ var _ = Describe("a host", func() {
 	DescribeTable("has the memory asked for, and none among the devices", func(mib, configured int) {
 		h.Memory = mib
 		Expect(h.Prepare(dir)).To(Succeed())
-		ram, total := read("ram"), uint64(0)
+		ram, total := read("ram")[0x100000:], uint64(0)
 		for entry := range slices.Chunk(ram[0x2d0:][:20*int(ram[0x1e8])], 20) {
 			start, size := le.Uint64(entry), le.Uint64(entry[8:])
 			Expect(start+size <= 0xfec00000 || start >= 1<<32).To(BeTrue())
@@ -110,6 +113,13 @@ var _ = Describe("a host", func() {
 		Expect(h.cmdline()).To(MatchRegexp(`clearcpuid=\S*580,smap .* quiet mitigations=off$`))
 	})
 
+	DescribeTable("suits each version of Bochs", func(v Version, debugger, sized, noAPICv bool) {
+		h.Version = v
+		Expect(h.Prepare(dir)).To(Succeed())
+		Expect([]bool{slices.Contains(h.Args(), "-debugger"), bytes.Contains(read("bochsrc"), []byte("block_size=128")), strings.Contains(h.cmdline(), "enable_apicv=0")}).
+			To(Equal([]bool{debugger, sized, noAPICv}))
+	}, Entry(nil, Version(207), false, false, false), Entry(nil, Version(300), true, true, true), Entry(nil, Version(301), true, true, false))
+
 	It("refuses a command line that the kernel would cut", func() {
 		h.Cmdline = strings.Repeat("x", 250)
 		Expect(h.Prepare(dir)).To(MatchError(ContainSubstring("takes 255; shorten --append")))
@@ -122,7 +132,7 @@ var _ = Describe("a host", func() {
 })
 
 var _ = It("has firmware whose tables lead to the CPU and add up to zero", func() {
-	rom := firmware(0)
+	rom := firmware()
 	table := func(at []byte, signature string, length int) []byte {
 		Expect(string(at[:len(signature)])).To(Equal(signature))
 		var sum byte
@@ -178,4 +188,13 @@ var _ = Describe("a module", func() {
 			Expect(AdaptModule(whole[:size])).To(Equal(whole[:size]))
 		}
 	})
+})
+
+var _ = It("repairs the division of the faulty build, and of no other", func() {
+	const name = "_Z9long_idivP7Bit128sPlPKS_l"
+	faulty := strings.Repeat("f", len(signedDivision)+2)
+	program := module(name, "other", faulty)
+	Expect(replace(program, fmt.Sprintf("%x", sha256.Sum256([]byte(faulty))))).To(Equal(module(name, "other", signedDivision+"ff")))
+	Expect(Repair(program)).To(BeNil())
+	Expect(program).To(Equal(module(name, "other", faulty)))
 })

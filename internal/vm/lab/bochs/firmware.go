@@ -26,8 +26,8 @@ const (
 )
 
 // firmware returns a ROM that starts the kernel which is in RAM already, by
-// Linux's 32-bit boot protocol. loadedEnd is where the RAM image ends.
-func firmware(loadedEnd uint32) []byte {
+// Linux's 32-bit boot protocol.
+func firmware() []byte {
 	rom := make([]byte, romSize)
 	put := func(at int, parts ...[]byte) { copy(rom[at:], slices.Concat(parts...)) }
 
@@ -42,15 +42,6 @@ func firmware(loadedEnd uint32) []byte {
 		[]byte{0xb8}, u32(0x18), // mov eax, the data segment
 		[]byte{0x8e, 0xd8, 0x8e, 0xc0, 0x8e, 0xd0}, // mov ds, es and ss
 		[]byte{0xbe}, u32(imageAt), // mov esi, the boot parameters
-
-		// Bochs gives RAM its backing a block at a time, in the order of first use,
-		// but loads an image as if the blocks were in the order of their addresses.
-		// Reading each in turn makes that true.
-		[]byte{0x89, 0xf3},                 // mov ebx, esi
-		[]byte{0x8a, 0x03},                 // again: mov al, [ebx]
-		[]byte{0x81, 0xc3}, u32(blockSize), // add ebx, blockSize
-		[]byte{0x81, 0xfb}, u32(loadedEnd), // cmp ebx, loadedEnd
-		[]byte{0x72, 0xf0}, // jb again
 
 		// Linux does not use the PAT unless the MTRRs are on.
 		[]byte{0xb9}, u32(0x2ff), // mov ecx, IA32_MTRR_DEF_TYPE

@@ -10,12 +10,10 @@ import (
 	"strings"
 )
 
-// The RAM image starts with the boot parameters, and the command line follows.
+// RAM above 1 MiB starts with the boot parameters, and the command line follows.
 const (
 	imageAt   = 0x100000
 	cmdlineAt = imageAt + paramsSize
-	// blockSize is the unit in which Bochs allocates RAM.
-	blockSize = 128 << 10
 
 	// RAM goes round the devices that lie between these two addresses.
 	holeStart, holeEnd = 3 << 30, 4 << 30
@@ -69,7 +67,7 @@ func (h Host) memoryMap() (regions [][]byte) {
 	return regions
 }
 
-// writeRAM writes what a boot loader would leave in memory from imageAt on, and
+// writeRAM writes what a boot loader would leave in memory, and
 // returns the address of its end. Loading it this way takes no emulated time.
 func (h Host) writeRAM(path string) (end uint32, err error) {
 	kernel, err := os.ReadFile(h.Kernel)
@@ -98,7 +96,7 @@ func (h Host) writeRAM(path string) (end uint32, err error) {
 	// The kernel decompresses itself in place, within its init_size.
 	kernelAt := field(preferredAt)
 	initrdAt := (kernelAt + field(initSize) + blockSize) &^ (blockSize - 1)
-	size, err := io.Copy(io.NewOffsetWriter(ram, int64(initrdAt-imageAt)), initrd)
+	size, err := io.Copy(io.NewOffsetWriter(ram, int64(initrdAt)), initrd)
 	if err != nil {
 		return 0, err
 	}
@@ -111,8 +109,8 @@ func (h Host) writeRAM(path string) (end uint32, err error) {
 	regions := h.memoryMap()
 	copy(params[e820Table:], slices.Concat(regions...))
 	params[e820Count] = byte(len(regions))
-	_, paramsErr := ram.WriteAt(append(params, cmdline...), 0)
-	_, kernelErr := ram.WriteAt(kernel[(int(kernel[setupSectors])+1)*512:], int64(kernelAt-imageAt))
+	_, paramsErr := ram.WriteAt(append(params, cmdline...), imageAt)
+	_, kernelErr := ram.WriteAt(kernel[(int(kernel[setupSectors])+1)*512:], int64(kernelAt))
 	return initrdAt + uint32(size), errors.Join(paramsErr, kernelErr)
 }
 
@@ -126,6 +124,9 @@ func (h Host) cmdline() string {
 	// switched off, which breaks memmove. With its AVX-512 (304), Go's garbage collector
 	// frees memory that is in use.
 	cleared := "clearcpuid=304,321,515,580"
+	if blockSizes <= h.Version && h.Version < APICv {
+		words = append(words, "kvm_intel.enable_apicv=0")
+	}
 	for word := range strings.FieldsSeq(h.Cmdline) {
 		if more, ok := strings.CutPrefix(word, "clearcpuid="); ok {
 			cleared += "," + more // The kernel reads only one.

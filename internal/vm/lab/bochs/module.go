@@ -28,7 +28,7 @@ func AdaptModule(module []byte) []byte {
 	return module
 }
 
-// function returns the part of a module that holds the code of the function with
+// function returns the part of a module or program that holds the code of the function with
 // any of the names, or nil.
 func function(module []byte, names ...string) []byte {
 	file, err := elf.NewFile(bytes.NewReader(module))
@@ -36,9 +36,11 @@ func function(module []byte, names ...string) []byte {
 		return nil
 	}
 	symbols, _ := file.Symbols() // Without any, nothing is found.
-	for _, symbol := range symbols {
+	exported, _ := file.DynamicSymbols()
+	for _, symbol := range append(symbols, exported...) {
 		if slices.Contains(names, symbol.Name) && int(symbol.Section) < len(file.Sections) {
-			start := file.Sections[symbol.Section].Offset + symbol.Value
+			section := file.Sections[symbol.Section]
+			start := section.Offset + symbol.Value - section.Addr
 			if size := uint64(len(module)); start <= size && symbol.Size <= size-start {
 				return module[start:][:symbol.Size]
 			}

@@ -1,12 +1,13 @@
 package bochs
 
 import (
-	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
@@ -24,33 +25,31 @@ func (h Host) Restore(dir, state string, fill func(io.Writer) error) error {
 		return err
 	}
 	defer saved.Close()
-	ram, err := os.Create(filepath.Join(dir, "ram"))
+	var inbox bytes.Buffer
+	if err := fill(&inbox); err != nil {
+		return err
+	}
+	inbox.Write(make([]byte, blockSize-inbox.Len()%blockSize))
+	var blocks []int64
+	for block := range int64(inbox.Len() / blockSize) {
+		blocks = append(blocks, InboxAt/blockSize+block)
+	}
+	for text := range strings.FieldsSeq(string(list)) {
+		at, _ := strconv.ParseInt(text, 0, 64) // The cache has checked its files.
+		blocks = append(blocks, at/blockSize)
+	}
+	ram, err := os.Create(filepath.Join(dir, ramImage))
 	if err != nil {
 		return err
 	}
 	defer ram.Close()
-	inbox := bufio.NewWriter(ram)
-	if err := errors.Join(fill(inbox), inbox.Flush()); err != nil {
-		return err
+	places, contents := layOut(blocks), io.MultiReader(&inbox, s2.NewReader(saved))
+	for _, block := range blocks {
+		if _, err := io.CopyN(io.NewOffsetWriter(ram, places[block]*blockSize), contents, blockSize); err != nil {
+			return fmt.Errorf("cannot copy the saved lab: %w; remove %s", err, state)
+		}
 	}
-	filled, err := ram.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	inboxBlocks := filled/blockSize + 1
-	if _, err := io.Copy(io.NewOffsetWriter(ram, inboxBlocks*blockSize), s2.NewReader(saved)); err != nil {
-		return fmt.Errorf("cannot read the saved lab: %w; remove %s", err, state)
-	}
-
-	// Bochs loads the image into blocks that have no address yet, and gives them to
-	// addresses in the order of their first use. So a look at each puts them in place.
 	var commands strings.Builder
-	for block := range inboxBlocks {
-		fmt.Fprintf(&commands, "xp /1b %#x\n", InboxAt+block*blockSize)
-	}
-	for at := range strings.FieldsSeq(string(list)) {
-		fmt.Fprintf(&commands, "xp /1b %s\n", at)
-	}
 	for _, name := range devices {
 		text, err := os.ReadFile(filepath.Join(state, name))
 		if err == nil {
@@ -61,5 +60,5 @@ func (h Host) Restore(dir, state string, fill func(io.Writer) error) error {
 		}
 		fmt.Fprintf(&commands, "restore %q \".\"\n", name)
 	}
-	return errors.Join(ram.Close(), h.configure(dir, InboxAt, firmware(0), commands.String()))
+	return errors.Join(ram.Close(), h.configure(dir, places, commands.String()))
 }

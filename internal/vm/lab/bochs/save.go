@@ -18,8 +18,8 @@ import (
 // device in the form that it restores, and copies memory to files. A saved state is a
 // folder of those texts, the list of the RAM's blocks that were in use, and their contents.
 
-// SavingVersion is the one version of Bochs whose debugger and RAM this relies on.
-const SavingVersion = "2.7"
+// CanBeSaved reports whether Bochs numbers the blocks of the host's RAM by their addresses.
+func (h Host) CanBeSaved() bool { return h.Version < APICv || h.top() <= holeStart }
 
 // The inbox is memory that the host's kernel does not use. The host is saved when it
 // first reads there, and finds its input there when it is restored.
@@ -40,7 +40,7 @@ var devices = []string{"pc_system", "cpu0", "pic", "pit", "keyboard", "serial", 
 var (
 	usedBlock = regexp.MustCompile(`^ +blk(\d+) = \d`)
 	// debuggerText is what the debugger prints apart from the devices' state.
-	debuggerText = regexp.MustCompile(`^(show param name|restoring param|Next at t=|\(0\)|read watchpoint|\[bochs\]:|0x[0-9a-f]+ <bogus)`)
+	debuggerText = regexp.MustCompile(`^(show param name|restoring param|Next at t=|\(0\)|read watchpoint|\[bochs\]:|0x[0-9a-f]+ <bogus|Tracing |CPU 0: |VMEXIT)`)
 )
 
 // IsDebugger reports whether a line of output is the debugger's, and not the host's.
@@ -61,7 +61,7 @@ type Saver struct {
 // first reads its inbox, after it has given its state.
 func NewSaver(dir string) (*Saver, error) {
 	s := &Saver{dir: dir, dumps: filepath.Join(dir, "dumps"), texts: map[string]*strings.Builder{}}
-	commands := fmt.Sprintf("watch read %#x\ncontinue\n", InboxAt)
+	commands := loadRAM + fmt.Sprintf("watch read %#x\ncontinue\n", InboxAt)
 	for _, name := range append(slices.Clone(devices), "memory") {
 		commands += fmt.Sprintf("show %q\n", name)
 	}

@@ -45,7 +45,7 @@ var _ = Describe("a saved host", func() {
 		copied(1, blockSize)
 	})
 
-	It("is restored with each block at its address, behind what is handed in", func() {
+	It("is restored with each block at its address, beside what is handed in", func() {
 		Expect(saver.Reached()).To(BeFalse())
 		Expect(show(devices)).To(ConsistOf("@kvmbench a frame\n"))
 		Expect(saver.Reached()).To(BeTrue())
@@ -58,9 +58,29 @@ var _ = Describe("a saved host", func() {
 		})).To(Succeed())
 		ram, err := os.ReadFile(filepath.Join(other, "ram"))
 		Expect(err).NotTo(HaveOccurred())
-		Expect(string(ram)).To(Equal(input + strings.Repeat("\x00", blockSize-1) + strings.Repeat("a", blockSize) + strings.Repeat("b", blockSize)))
-		Expect(os.ReadFile(filepath.Join(other, "commands"))).To(MatchRegexp(
-			`^xp /1b 0x40000000\nxp /1b 0x40020000\nxp /1b 0x0\nxp /1b 0x120000\n(restore "\w+" "\."\n)+continue\n`))
+		// Bochs reads each block that the list names from that block's own place in the image.
+		backing, places := map[int]string{}, map[int]int{}
+		list, err := os.ReadFile(filepath.Join(other, "memory"))
+		Expect(err).NotTo(HaveOccurred())
+		for line := range strings.Lines(string(list)) {
+			var block, place int
+			if _, err := fmt.Sscanf(line, "blk%d = %d", &block, &place); err != nil {
+				continue
+			}
+			places[block] = place
+			if place >= 0 && block*blockSize < len(ram) {
+				backing[place] = string(ram[block*blockSize:][:blockSize])
+			}
+		}
+		starts := map[int]string{}
+		for block, place := range places {
+			if place >= 0 {
+				starts[block*blockSize] = backing[place][:2]
+			}
+		}
+		Expect(starts).To(Equal(map[int]string{0: "aa", 0x120000: "bb", InboxAt: "ii", InboxAt + blockSize: "i\x00"}))
+		Expect(ram).To(HaveLen(4 * blockSize))
+		Expect(os.ReadFile(filepath.Join(other, "commands"))).To(MatchRegexp(`^(restore "\w+" "\."\n)+source orders\n`))
 		Expect(os.ReadFile(filepath.Join(other, "serial"))).To(BeEquivalentTo("serial = {\n  port = {\n    level = 3\n  }\n}\n"))
 	})
 

@@ -60,7 +60,7 @@ func (a Archive) Programs(ctx context.Context, packages ...string) (string, erro
 	})
 }
 
-var kernelPart = regexp.MustCompile(`Depends: (linux-(?:image|binary|modules)-\S+)`)
+var kernelPart = regexp.MustCompile(`Depends: (linux-(?:image|binary|modules|base)-\S+)`)
 
 // Kernel returns a folder holding a kernel package, or the packages that a
 // kernel meta-package stands for.

@@ -1,14 +1,17 @@
 package kernel
 
 import (
+	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing/fstest"
 
 	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
@@ -49,6 +52,27 @@ var _ = Describe("other distributions' kernels", func() {
 		put("etc/os-release", release)
 		put("bin/apt-get", "#!/bin/sh\necho offline >&2; exit 100")
 	}
+
+	It("are found in Debian's split packages, whichever of them is named", func() {
+		const release = "7.2.1+deb14-amd64"
+		deb := func(part, file, content string) string {
+			var data bytes.Buffer
+			files := tar.NewWriter(&data)
+			Expect(files.AddFS(fstest.MapFS{"usr/lib/modules/" + release + "/" + file: {Data: []byte(content)}})).To(Succeed())
+			Expect(files.Close()).To(Succeed())
+			return put("linux-"+part+"-"+release+"_7.2.1-1_amd64.deb", fmt.Sprintf("!<arch>\n%-48s%-10d`\n%s", "data.tar", data.Len(), data.Bytes()))
+		}
+		base := deb("base", "config", "CONFIG_MODULES=y\nCONFIG_KVM=m\n")
+		Expect(find(base, "amd64")).Error().To(MatchError(ContainSubstring("put linux-binary-" + release)))
+		binary := deb("binary", "vmlinuz", anyImage)
+		Expect(find(binary, "amd64")).Error().To(MatchError(ContainSubstring("put linux-modules-" + release)))
+		for _, path := range []string{base, binary, deb("modules", "kernel/kvm.ko.xz", ""), deb("image", "README", "")} {
+			k, err := find(path, "amd64")
+			Expect(err).NotTo(HaveOccurred())
+			Expect(k.Has("KVM")).To(BeTrue())
+			Expect(k.modulePaths()).To(HaveKey("kvm"))
+		}
+	})
 
 	It("default to Debian's package where apt has it, or the cache", func() {
 		own := archOf(runtime.GOARCH)
@@ -127,7 +151,7 @@ var _ = Describe("other distributions' kernels", func() {
 		})
 
 		It("are refused without an image", func() {
-			Expect(find(rpm("kernel"), "amd64")).Error().To(MatchError(ContainSubstring("name the kernel-core RPM")))
+			Expect(find(rpm("kernel"), "amd64")).Error().To(MatchError(ContainSubstring("put kernel-core-5.14")))
 			Expect(find("kernel-core-6.1-1.rpm", "amd64")).Error().To(MatchError(ContainSubstring("no kernel at")))
 		})
 	})

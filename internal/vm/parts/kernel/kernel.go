@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
-	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 )
 
@@ -42,11 +41,6 @@ func Find(ctx context.Context, spec string, arch machine.Arch, archive debian.Ar
 		return nil, err
 	}
 	return k.checked(arch)
-}
-
-// IsPackageFile reports whether spec is named as a package's file is.
-func IsPackageFile(spec string) bool {
-	return slices.Contains([]string{".deb", ".rpm"}, filepath.Ext(spec))
 }
 
 func locate(ctx context.Context, spec string, arch machine.Arch, archive debian.Archive) (*Kernel, error) {
@@ -92,18 +86,8 @@ func onDisk(ctx context.Context, spec string, arch machine.Arch) (*Kernel, error
 	switch {
 	case info.IsDir():
 		return built(path, arch)
-	case strings.HasSuffix(path, ".rpm"):
-		return fromRPM(ctx, path, arch)
-	case strings.HasSuffix(path, ".deb"):
-		sum, err := Digest(path)
-		if err != nil {
-			return nil, err
-		}
-		dir, err := workdir.Cached(ctx, filepath.Join("debs", sum), false, func(dir string) error { return debian.Unpack(ctx, path, dir) })
-		if err != nil {
-			return nil, err
-		}
-		return unpacked(spec, dir, arch)
+	case IsPackageFile(path):
+		return fromPackage(ctx, path, arch)
 	}
 	return installed(path, arch)
 }
@@ -111,7 +95,7 @@ func onDisk(ctx context.Context, spec string, arch machine.Arch) (*Kernel, error
 func unpacked(spec, dir string, arch machine.Arch) (*Kernel, error) {
 	image := imageIn(dir)
 	if image == "" {
-		return nil, fmt.Errorf("%s holds no kernel image; name a linux-image package, and for a .deb the versioned one, not the meta-package", spec)
+		return nil, fmt.Errorf("%s holds no kernel image; name a linux-image package", spec)
 	}
 	return installed(image, arch)
 }

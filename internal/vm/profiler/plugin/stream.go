@@ -17,6 +17,12 @@ const headSize = 24
 
 var order = binary.NativeEndian
 
+// OneInstruction returns the block that holds only the given one.
+func OneInstruction(address, memory uint64, code string) Block {
+	head := order.AppendUint64(order.AppendUint64(order.AppendUint64(nil, address), memory), 1)
+	return append(append(head, byte(len(code))), code...)
+}
+
 // Address returns the virtual address at which it was translated.
 func (b Block) Address() uint64 { return order.Uint64(b) }
 

@@ -55,6 +55,7 @@
 	.set END, 4
 
 .macro profiler_mark number
+	xchg %bx, %bx			# The debugger of Bochs stops here.
 	nopl (\number << 24 | 0x6d766b)(%rax)
 .endm
 
@@ -138,6 +139,7 @@ long_mode:
 	test $0x100, %ebx		# Is this the first vCPU?
 	jnz main
 	mov $SECOND_STACK, %esp
+	push %rax			# Bochs loses a posted interrupt whose delivery faults on the stack.
 	movb $1, secondary_is_up(%rip)
 	jmp secondary
 

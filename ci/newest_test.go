@@ -15,4 +15,5 @@ var _ = It("runs Debian's newest kernel and QEMU on two CPUs, with a profile", f
 	Expect(r.Origin.CPUs).To(Equal(2))
 	Expect(r.Origin.KernelLog.Faults).To(BeEmpty())
 	kt.ExpectProfilesToAddUp(r, 0.005)
+	Expect(len(r.Workloads[0].Boots[0].Profile.Frames)).To(BeNumerically("<", 300), "calls that are put on the wrong CPU never return")
 })

@@ -120,3 +120,9 @@ func FuzzConsole(f *testing.F) {
 		}
 	})
 }
+
+var _ = It("names as a cause the row that holds the declared exits", func() {
+	nested := result.Key{Event: result.Nested, Reason: "cpuid"}
+	spec := Spec{Exits: []catalog.Exits{{Event: result.VMExit, Reasons: []string{"cpuid"}, PerOp: 1}}}
+	Expect(spec.Check(&result.Boot{Ops: 5, Rows: []result.Row{{Key: nested, Time: result.Distribution{Count: 5}}}})).To(Equal(Declared{Causes: []result.Key{nested}}))
+})

@@ -67,13 +67,17 @@ func (s *Spec) Check(b *result.Boot) (d Declared, err error) {
 func commonest(want catalog.Exits, rows []result.Row) (most result.Key, count uint64) {
 	for _, reason := range want.Reasons {
 		key, exits := result.Key{Event: want.Event, Reason: reason}, uint64(0)
+		var largest result.Row // It may be that of a nested guest, or have a finer name.
 		for _, row := range rows {
 			if row.Key == key || row.IsExit() && key == (result.Key{Event: result.VMExit, Reason: alias.Unrefined(row.Reason)}) {
 				exits += row.Time.Count
+				if row.Time.Count > largest.Time.Count {
+					largest = row
+				}
 			}
 		}
 		if exits > count {
-			most, count = key, exits
+			most, count = largest.Key, exits
 		}
 	}
 	if count > 0 {

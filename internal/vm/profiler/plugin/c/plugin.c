@@ -40,6 +40,16 @@ int qemu_plugin_version = 0x7665726b;
 /* A word of the stream is one of these, or else the number of a block that began to run. */
 enum { TRANSLATED = -1, LEFT_EARLY = -2, FORGOTTEN = -3, SWITCHED = -4 };
 
+/*
+ * QEMU 10 and 11 tell a callback of the CPU that translated its block, and not of the one
+ * that runs it. But translated code keeps the running CPU's address in this register.
+ */
+#ifdef __x86_64__
+register u64 running_cpu asm("rbp");
+#else
+register u64 running_cpu asm("x19");
+#endif
+
 static struct mark { u8 bytes[16]; u64 size; } start, stop;
 static u8 buffer[1 << 16];
 static u64 used, blocks;
@@ -70,6 +80,7 @@ static void ran(u32 cpu, u64 value)
 		return;
 	if (unfinished)
 		put_word(LEFT_EARLY);
+	cpu = running_cpu;
 	if (cpu != running) {
 		put_word(SWITCHED);
 		put_word(cpu);

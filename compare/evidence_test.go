@@ -83,6 +83,16 @@ var _ = DescribeTable("unlike results are refused until the difference is named"
 	Entry(nil, "workload", func(r *result.Result) { r.Workloads[1].Hash = "edited" }),
 )
 
+var _ = It("refuses labs with other numbers of CPUs, and lists another compiler", func() {
+	base, next := twoLoops(), twoLoops()
+	base.Origin.Lab, base.Origin.CPUs, next.Origin.Lab, next.Origin.CPUs = "10.0", 1, "10.0", 2
+	Expect(compare.Results(base, next, compare.Options{})).Error().To(MatchError(HaveSuffix("--allow cpu")))
+	next.Origin.CPUs, next.Origin.Compiler = 1, "gcc 14"
+	Expect(judged(base, next).Differences).To(BeEmpty(), "the base does not record one")
+	base.Origin.Compiler = "gcc 12"
+	Expect(judged(base, next).Differences).To(ConsistOf(compare.Difference{What: "compiler", Base: "gcc 12", New: "gcc 14"}))
+})
+
 var _ = It("lists other differences", func() {
 	next := twoLoops()
 	next.Origin.Kernel, next.Origin.KVMParams = "6.12.0", map[string]string{"kvm_amd.npt": "N"}

@@ -58,7 +58,12 @@ type Origin struct {
 	Kernel string `json:"kernel,omitempty"`
 	// KernelBuild tells builds of one release apart (uname -v).
 	KernelBuild string `json:"kernel_build,omitempty"`
-	Cmdline     string `json:"cmdline,omitempty"`
+	// Commit is that of the tree that was built, where git knows it. Compiler is the
+	// host kernel's, and Config is the digest of its configuration.
+	Commit   string `json:"commit,omitempty"`
+	Compiler string `json:"compiler,omitempty"`
+	Config   string `json:"config,omitempty"`
+	Cmdline  string `json:"cmdline,omitempty"`
 	// QEMU is the version of the QEMU that ran the guests.
 	QEMU     string   `json:"qemu,omitempty"`
 	QEMUArgs []string `json:"qemu_args,omitempty"`

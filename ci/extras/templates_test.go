@@ -20,7 +20,7 @@ var _ = Describe("the templates", func() {
 	BeforeEach(func() { GinkgoT().Chdir("..") })
 
 	It("pass actionlint", func() {
-		Expect(kt.Finish(exec.Command("actionlint", "github-actions.yml"))).To(gexec.Exit(0))
+		Expect(kt.Finish(exec.Command("actionlint", "github-actions.yml", "github-series.yml"))).To(gexec.Exit(0))
 	})
 	It("raise each alert when it is due, and only then", func() {
 		Expect(kt.Finish(exec.Command("promtool", "check", "rules", "--lint-fatal", "../monitoring/alerts.yml"))).To(gexec.Exit(0))

@@ -3,8 +3,11 @@ package host
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -66,6 +69,12 @@ func (h Host) Origin() result.Origin {
 		Kernel: h.Read("proc/sys/kernel/osrelease"), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: plain.Mask(h.Read("proc/cmdline")),
 		KVMParams: map[string]string{}, Mitigations: map[string]string{}, Nested: h.nested(info), Clock: result.ClockWall,
 	}
+	if found := compiler.FindStringSubmatch(h.Read("proc/version")); found != nil {
+		o.Compiler = found[1]
+	}
+	if config := h.Read("boot/config-" + o.Kernel); config != "" {
+		o.Config = ConfigDigest(config)
+	}
 	if info["CPU part"] != "" { // arm64 has numbers and no name.
 		o.CPU = "implementer " + info["CPU implementer"] + " part " + info["CPU part"]
 	}
@@ -76,6 +85,21 @@ func (h Host) Origin() result.Origin {
 		o.Mitigations[filepath.Base(path)] = h.Read(path)
 	}
 	return o
+}
+
+// compiler finds the compiler in /proc/version, between the builder and the linker.
+var compiler = regexp.MustCompile(`^Linux version \S+ \([^)]*\) \((.*?)(?:, (?:GNU ld|GNU gold|\S* ?LLD).*?)?\) #`)
+
+// ConfigDigest returns the digest of the options that a kernel's configuration sets. The
+// compiler's and the release's own versions are no part of it.
+func ConfigDigest(config string) string {
+	hash := sha256.New()
+	for line := range strings.Lines(config) {
+		if name, _, _ := strings.Cut(line, "="); strings.HasPrefix(name, "CONFIG_") && !strings.Contains(name, "VERSION") && name != "CONFIG_BUILD_SALT" {
+			hash.Write([]byte(strings.TrimSpace(line)))
+		}
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
 func (h Host) nested(info map[string]string) bool {

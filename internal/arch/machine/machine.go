@@ -31,6 +31,8 @@ type Arch struct {
 	KernelMagic map[int]string
 	// Kconfig is the options that a small kernel needs besides a lab's own.
 	Kconfig []string
+	// Linux's makefile knows it as KernelArch, and a cross compiler's name begins with Toolchain.
+	KernelArch, Toolchain string
 	// Triple names the bare-metal guests' target to the assembler.
 	Triple string
 
@@ -56,6 +58,8 @@ type Lab struct {
 	Args     []string
 	// KernelOptions are needed by the host on top of the common ones, and Modules give it KVM.
 	KernelOptions, Modules []string
+	// Sources are the folders of Linux and QEMU that it runs. A file goes to the labs with its longest match.
+	Sources []string
 	// CountedCmdline is added to the host's command line on the instruction clock.
 	CountedCmdline string
 	// SeveralCmdline is added where the host has several CPUs.
@@ -86,6 +90,7 @@ type Fragile struct {
 var Labs = []Lab{{
 	Name: "amd64", Arch: amd64, Emulator: "qemu", Restorable: true, Args: []string{"-M", "pc", "-cpu", "EPYC,+svm,+npt", "-bios", "qboot.rom"},
 	KernelOptions: []string{"KVM_AMD", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_amd"},
+	Sources:        []string{"arch/x86/", "arch/x86/kvm/svm/", "target/i386/"},
 	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", SeveralCmdline: "tsc=reliable",
 	// QEMU's emulated VMRUN delivers an injected interrupt a second time,
 	// masked or not, if a host timer expires before the guest's next exit.
@@ -95,12 +100,15 @@ var Labs = []Lab{{
 }, {
 	Name: "arm64", Arch: arm64, Emulator: "qemu", Args: []string{"-M", "virt,virtualization=on,gic-version=3", "-cpu", "neoverse-n1"},
 	KernelOptions: []string{"SERIAL_AMBA_PL011_CONSOLE"},
+	Sources:       []string{"arch/arm64/", "target/arm/"},
 }, {
 	Name: "ppc64le", Arch: power, Emulator: "qemu", Args: []string{"-M", "pseries,x-vof=on,cap-nested-hv=on", "-cpu", "power9"},
 	KernelOptions: []string{"KVM_BOOK3S_64_HV", "PPC_PSERIES", "HVC_CONSOLE"}, Modules: []string{"kvm_hv"},
+	Sources: []string{"arch/powerpc/", "target/ppc/"},
 }, {
 	Name: "intel", Arch: amd64, Emulator: "bochs", Args: []string{"corei7_icelake_u"},
 	KernelOptions: []string{"KVM_INTEL", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_intel"},
+	Sources:        []string{"arch/x86/", "arch/x86/kvm/vmx/", "arch/x86/include/asm/vmx", "target/i386/"},
 	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", CountedOnly: true, OneCPU: true,
 }}
 
@@ -122,7 +130,7 @@ var (
 			"multiboot_dma.bin", "pvh.bin", "efi-virtio.rom", "efi-e1000.rom", "vgabios-stdvga.bin"},
 		Console:       "ttyS0",
 		KernelPackage: "linux-image-cloud-amd64", KernelImage: "arch/x86/boot/bzImage",
-		KernelMagic: map[int]string{0x202: "HdrS"}, Triple: "x86_64-unknown-none",
+		KernelMagic: map[int]string{0x202: "HdrS"}, Triple: "x86_64-unknown-none", KernelArch: "x86_64", Toolchain: "x86_64-linux-gnu-",
 		Kconfig:      strings.Fields("64BIT X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_IOAPIC KVM_HYPERV KVM_SMM"),
 		Guest:        []string{"-M", "pc", "-cpu", "host"},
 		Bare:         []string{"-bios"},
@@ -137,7 +145,7 @@ var (
 		Firmware:      []string{"efi-virtio.rom"},
 		Console:       "ttyAMA0",
 		KernelPackage: "linux-image-cloud-arm64", KernelImage: "arch/arm64/boot/Image",
-		KernelMagic: map[int]string{0x38: "ARM\x64", 4: "zimg", 0: "\x1f\x8b"}, Triple: "aarch64-unknown-none",
+		KernelMagic: map[int]string{0x38: "ARM\x64", 4: "zimg", 0: "\x1f\x8b"}, Triple: "aarch64-unknown-none", KernelArch: "arm64", Toolchain: "aarch64-linux-gnu-",
 		Kconfig: []string{"SERIAL_AMBA_PL011"},
 		Guest:   []string{"-M", "virt,gic-version=3", "-cpu", "host"},
 		Bare:    []string{"-kernel"},
@@ -150,7 +158,7 @@ var (
 		Firmware:      []string{"vof.bin", "vof-nvram.bin", "slof.bin", "efi-virtio.rom"},
 		Console:       "hvc0",
 		KernelPackage: "linux-image-powerpc64le", KernelImage: "vmlinux",
-		Triple: "powerpc64-unknown-none",
+		Triple: "powerpc64-unknown-none", KernelArch: "powerpc", Toolchain: "powerpc64le-linux-gnu-",
 		Kconfig: strings.Fields(`PPC64 PPC_BOOK3S_64 CPU_LITTLE_ENDIAN ALTIVEC VSX PPC_POWERNV PPC_64K_PAGES PPC_64S_HASH_MMU
 			PPC_RADIX_MMU PPC_RADIX_MMU_DEFAULT KVM_BOOK3S_64 KVM_XICS`),
 		Guest: []string{"-M", "pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"},

@@ -17,7 +17,7 @@ import (
 
 // Commands returns the group's commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{abCommand(), bisectCommand(), explainCommand()}
+	return []*cobra.Command{abCommand(), bisectCommand(), explainCommand(), seriesCommand()}
 }
 
 // pairFlags are the flags of a command that measures two configurations.

@@ -41,6 +41,11 @@ func Between(a, b result.Origin) []Difference {
 	}
 	add("kernel", a.Kernel, b.Kernel)
 	add("kernel build", a.KernelBuild, b.KernelBuild)
+	for _, d := range []Difference{{"commit", a.Commit, b.Commit}, {"compiler", a.Compiler, b.Compiler}, {"kernel configuration", a.Config, b.Config}} {
+		if d.Base != "" && d.New != "" || a.Clock == "" { // Not every result records them.
+			add(d.What, d.Base, d.New)
+		}
+	}
 	add("qemu", a.QEMU, b.QEMU)
 	add("qemu arguments", strings.Join(a.QEMUArgs, " "), strings.Join(b.QEMUArgs, " "))
 	add("setup", a.Setup, b.Setup)
@@ -110,6 +115,9 @@ func Unlike(a, b *result.Result, workloads ...string) []Difference {
 		}
 		return !slices.Contains(Kinds, d.What) || d.Base == "" || d.New == ""
 	})
+	if a.Origin.Lab != "" && b.Origin.Lab != "" && max(1, a.Origin.CPUs) != max(1, b.Origin.CPUs) { // The lab's CPUs share one clock.
+		unlike = append(unlike, Difference{"cpu count of the lab", strconv.Itoa(a.Origin.CPUs), strconv.Itoa(b.Origin.CPUs)})
+	}
 	for i := range a.Workloads {
 		base := &a.Workloads[i]
 		next := b.Workload(base.Name)
@@ -176,7 +184,7 @@ func Builds(a, b result.Origin) (names []string) {
 
 // Retraced reports whether two origins could have their tracepoints in different places.
 func Retraced(a, b result.Origin) bool {
-	return a.Kernel != b.Kernel || a.KernelBuild != b.KernelBuild || a.Parts["modules"] != b.Parts["modules"] || a.Capture != b.Capture
+	return a.Kernel != b.Kernel || a.KernelBuild != b.KernelBuild || a.Parts["kernel"] != b.Parts["kernel"] || a.Parts["modules"] != b.Parts["modules"] || a.Capture != b.Capture
 }
 
 func (d Difference) String() string { return fmt.Sprintf("%s: %q against %q", d.What, d.Base, d.New) }

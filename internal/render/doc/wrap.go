@@ -1,6 +1,7 @@
 package doc
 
 import (
+	"io"
 	"regexp"
 	"strings"
 
@@ -13,6 +14,9 @@ const commandMark = "\x00"
 
 // lastColumn matches a line as far as its last column, or a fact's value.
 var lastColumn = regexp.MustCompile(`^(.*  +|\s*[a-z ]+: +|\s*)`)
+
+// WriteWrapped writes what [Doc.Wrapped] returns.
+func (d Doc) WriteWrapped(w io.Writer, width int) error { return write(w, d.Wrapped(width)) }
 
 // Wrapped draws the document as text of at most width columns. A long line goes on
 // under its last column, and a command after a backslash.

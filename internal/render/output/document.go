@@ -16,7 +16,7 @@ import (
 
 // A screen, and the width of a mail.
 const (
-	screenLines, screenWidth = 40, 120
+	screenLines, ScreenWidth = 40, 120
 	MailWidth                = 72
 )
 
@@ -44,7 +44,7 @@ func (r Report) summary() doc.Doc {
 		}
 		hosts := r.hosts().Cut(max(1, room/2), "and %d more; --all lists them")
 		d := slices.Concat(r.lead(causes, room), doc.Doc{r.overview(causes, room)}, steps, doc.Doc{shifts, doc.Titled("What differs between the hosts", hosts), doc.Notes(shown)})
-		if room == 1 || strings.Count(d.Wrapped(screenWidth), "\n") <= screenLines {
+		if room == 1 || strings.Count(d.Wrapped(ScreenWidth), "\n") <= screenLines {
 			return d
 		}
 	}
@@ -113,7 +113,7 @@ func (r Report) finding(i int, c Cause) doc.Section {
 	if r.Guest != nil {
 		facts = append(facts, doc.Fact{Name: "guest", Value: doc.Span{Text: "loses " + shareSpan(r.lossTo(c)) + " of its time"}})
 	}
-	if next := r.explain(worst[0].Workload); next != "" {
+	if next := r.explain(worst[0].Workload); next != "" && !r.nested {
 		facts = append(facts, doc.Fact{Name: "next", Value: doc.Span{Text: next, Style: doc.Shell}})
 	}
 	return doc.Titled(title, facts)

@@ -19,6 +19,8 @@ type Report struct {
 	Guest *Guest
 	// Own says that this process measured both sides, so that their flags are the user's.
 	Own bool
+	// nested is set for a part of another document, whose sides no command can name.
+	nested bool
 }
 
 // Writer writes a report in one format.
@@ -41,15 +43,11 @@ func Text(w io.Writer, r Report) error {
 	if r.All {
 		return r.summary().WriteText(w)
 	}
-	_, err := io.WriteString(w, r.summary().Wrapped(screenWidth))
-	return err
+	return r.summary().WriteWrapped(w, ScreenWidth)
 }
 
 // Mail writes that for a reply on a mailing list.
-func Mail(w io.Writer, r Report) error {
-	_, err := io.WriteString(w, r.summary().Wrapped(MailWidth))
-	return err
-}
+func Mail(w io.Writer, r Report) error { return r.summary().WriteWrapped(w, MailWidth) }
 
 // Status returns what a command returns for a verdict: nil only for a pass.
 func Status(verdict compare.Verdict) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/study/build"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/result"
@@ -99,13 +100,22 @@ func (s *Session) blame(ctx context.Context, o config.Options, failure error) er
 	return brokenError{failure}
 }
 
+// fingerprint identifies a version's measurement. An error means that the options name something that is not there.
+func (s *Session) fingerprint(ctx context.Context, o config.Options) (string, error) {
+	o, err := o.Checked()
+	if err != nil {
+		return "", err
+	}
+	return build.Fingerprint(ctx, o, s.Progress.Note)
+}
+
 // recall is measure with the cache before it.
 func (s *Session) recall(ctx context.Context, label string, o config.Options) (r *result.Result, cached bool, err error) {
 	fingerprint, err := s.fingerprint(ctx, o)
 	if err != nil {
 		return nil, false, err
 	}
-	path, cacheErr := cachePath(fingerprint)
+	path, cacheErr := build.Path(fingerprint + ".json")
 	if r, err := result.ReadFile(path); err == nil && !s.Fresh {
 		return r, true, nil
 	}

@@ -74,6 +74,11 @@ func (c *collector) take(e event, from *stage.Stage) {
 	case e.Boot != nil:
 		taken := c.takeProfile(from.Profiler)
 		e.Boot.Profile = taken.Profile
+		if c.stage.Ran != nil {
+			for file, lines := range taken.Lines() {
+				c.stage.Ran(w.Name, file, lines)
+			}
+		}
 		if taken.Profile != nil && !taken.Steady {
 			c.unsteady[w.Name] = append(c.unsteady[w.Name], taken.Profile)
 		}

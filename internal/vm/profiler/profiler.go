@@ -228,6 +228,27 @@ type Taken struct {
 	// Steady is false if another boot may well give another profile: the operations
 	// differ among themselves, or kvmbench's runtime ran in a typical one.
 	Steady bool
+
+	laps []lap
+}
+
+// Lines returns, by file, the source lines that ran in any timed operation. A line at
+// which a function was inlined ran if that function did.
+func (t Taken) Lines() map[string][]int {
+	files, seen := map[string][]int{}, map[*site]bool{}
+	for _, l := range t.laps {
+		for _, ran := range l {
+			if spot := ran.block.spot; !seen[ran.site] && spot.Function != nil && ran.frame.Function != instruction.Guest {
+				for _, offset := range ran.block.offsets[:ran.instructions] {
+					for _, place := range spot.Object.Places(spot.Address + uint64(offset)) {
+						files[place.File] = append(files[place.File], place.Line)
+					}
+				}
+			}
+			seen[ran.site] = true
+		}
+	}
+	return files
 }
 
 // Take returns the profile of the recording that was stopped last, once. With no

@@ -64,7 +64,7 @@ func (r *recording) summarize(laps Laps) (Taken, error) {
 	if idled && laps.RoundTrip > counted {
 		p.Frames = append(p.Frames, result.Frame{Instructions: laps.RoundTrip - counted, Object: "vmlinux", Function: instruction.Idle})
 	}
-	return Taken{p, steady && !monitored}, nil
+	return Taken{p, steady && !monitored, r.laps}, nil
 }
 
 func rank(quantile float64, n int) int { return min(int(quantile*float64(n)), n-1) }

@@ -47,6 +47,8 @@ type Stage struct {
 	Failed bool
 	// Coverage, if set, collects what its labs run, and they make no profiles.
 	Coverage *profiler.Coverage
+	// Ran, if set, is told the source lines that ran in each boot's timed operations.
+	Ran func(workload, file string, lines []int)
 	// Profiler, if set, is attached to its lab.
 	Profiler *profiler.Profiler
 
@@ -238,6 +240,11 @@ func (s *Stage) Describe(o result.Origin) result.Origin {
 	}
 	if s.Lab {
 		o.Host, o.Chip, o.Nested = "lab", "", false
+		cached := s.parts.archive
+		cached.Refresh = false
+		if k, err := kernel.Find(context.Background(), s.parts.kernel, s.Arch, cached); err == nil && k.Config() != "" {
+			o.Commit, o.Config = k.Commit(), host.ConfigDigest(k.Config())
+		}
 	}
 	o.Parts = s.parts.digests
 	if s.parts.argFiles != "" {

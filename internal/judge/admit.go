@@ -22,11 +22,16 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 	w.lab = base.Origin.Clock == result.ClockInstructions && next.Origin.Clock == result.ClockInstructions
 	w.repeats, w.loop = figure.Repeats(a) || figure.Repeats(b), a.Loop && b.Loop
 	w.retraced = likeness.Retraced(base.Origin, next.Origin)
+	a, b, unnested := figure.Alike(a, b)
+	w.retimed = unnested && !a.IsRecording()
+	if w.retimed {
+		w.unchecked = append(w.unchecked, "traced times, since only one side traced which exits were a nested guest's")
+	}
 	w.base, w.next = figure.Pair(w.usable("base", *a), w.usable("new", *b), &next.Origin)
 	for _, cause := range figure.Missing(a) {
 		w.flawed(Error, fmt.Sprintf("the base has no %s %s, which the workload exists to cause", cause.Event, cause.Reason))
 	}
-	if w.base.Per() == figure.PerBoot {
+	if w.base.Per() == figure.PerBoot && len(a.Boots[0].Rows) > 0 {
 		w.notes = append(w.notes, "The source gives no duration, so counts are compared as if every recording were equally long")
 	}
 	w.match()
@@ -110,20 +115,31 @@ func (w *Workload) usable(side string, of result.Workload) *result.Workload {
 	for i := range of.Boots {
 		b := &of.Boots[i]
 		for _, warning := range b.Warnings {
-			w.notes = append(w.notes, strings.ToUpper(side[:1])+side[1:]+": "+strings.TrimSuffix(warning, "."))
+			w.warn(side, strings.TrimSuffix(warning, "."))
 		}
 		switch {
 		case w.untraced:
-		case len(of.Causes) == 0 && len(b.Figures) == 0 && (b.RoundTrip == 0 || exitsAreUsual) && !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 }):
+		case len(of.Causes) == 0 && len(b.Figures) == 0 && (b.RoundTrip == 0 || exitsAreUsual) && !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 || r.Lacks != "" }):
 			w.flawed(Error, fmt.Sprintf("a %s boot has no exits at all", side))
+		case figure.Tabular(b) && len(b.Figures) > 0: // A benchmark's figures can be judged without its exits.
 		case figure.Tabular(b):
-			w.flawed(Inconclusive, fmt.Sprintf("the %s side has no distributions, and means are not gated; import a trace with time stamps", side))
+			w.flawed(Inconclusive, "a table has no distributions, so it cannot pass; give traces, or several runs of a benchmark")
 		case figure.Coarse(b):
 			w.untraced = true
 			w.flawed(Inconclusive, fmt.Sprintf("the %s side's clock is too coarse to time its exits; measure with a finer one", side))
 		}
 	}
 	return &of
+}
+
+// warn notes a side's warning. One that both have stands once.
+func (w *Workload) warn(side, text string) {
+	note := strings.ToUpper(side[:1]) + side[1:] + ": " + text
+	if side == "new" && slices.Contains(w.notes, "Base: "+text) || slices.Contains(w.notes, "Both sides: "+text) {
+		note = "Both sides: " + text
+		w.notes = slices.DeleteFunc(w.notes, func(other string) bool { return other == "Base: "+text })
+	}
+	w.notes = append(w.notes, note)
 }
 
 // Sound reports whether all of a workload's boots could be judged.

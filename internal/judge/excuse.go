@@ -124,7 +124,7 @@ func (w *Workload) trade(f *Figure) Verdict {
 	default:
 		return Regression
 	}
-	if len(whole.up.base) == 0 || len(whole.up.next) == 0 {
+	if w.retimed || len(whole.up.base) == 0 || len(whole.up.next) == 0 {
 		return Regression
 	}
 	// A sum never repeats, but as the whole of a part that does, it needs no more boots.

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"math"
-	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
@@ -102,11 +101,11 @@ func (w *Workload) ungated(f *Figure) Ground {
 	traced := f.Event != figure.GuestEvent && f.Event != result.Costly && f.Metric != figure.Cycles
 	_, known := instruction.Lookup(f.Reason)
 	switch {
-	case f.Threshold == 0, f.Metric == figure.Count && !known:
+	case f.Threshold == 0, f.Metric == figure.Count && !known, f.Event == result.Counter:
 		return Shown
 	case f.setting.ReportOnly:
 		return ReportOnly
-	case w.disturbed, w.untraced && traced, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
+	case w.disturbed, w.untraced && traced, w.retimed && traced && !f.metric.Counts && f.Metric != figure.Start, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
 		return Unsound
 	case !f.IsRow() && math.IsNaN(f.Base):
 		return NotInBase
@@ -130,7 +129,7 @@ func (w *Workload) primary(f *Figure) bool {
 	case figure.Own, figure.OwnHigher:
 		return f.next.Slack == 0
 	case figure.TrimmedMean, figure.Rate, figure.IdleRate:
-		return slices.Contains(w.base.Causes, f.Key())
+		return figure.IsCause(w.base.Workload, f.Key())
 	}
 	return false
 }

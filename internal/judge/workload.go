@@ -33,7 +33,9 @@ type Workload struct {
 	loop, retraced bool
 	// untraced is true when the trace cannot be judged, and disturbed when no time can.
 	untraced, disturbed bool
-	move                move
+	// retimed is true when tracing cost one side more, so that only the trace's counts can be judged.
+	retimed bool
+	move    move
 	// flaw is the verdict that missing evidence forces, unless a figure regresses.
 	flaw             Verdict
 	notes, unchecked []string

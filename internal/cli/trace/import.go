@@ -74,7 +74,11 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	boots := imported.Workloads[0].Boots
-	line.Note(fmt.Sprintf("Wrote %s: %s exits in %s.", i.output, spell.Count(figure.CountExits(boots...)), spell.Plural(len(boots), "boot")))
+	held := spell.Plural(len(boots), "boot")
+	if exits := figure.CountExits(boots...); exits > 0 {
+		held = spell.Count(exits) + " exits in " + held
+	}
+	line.Note(fmt.Sprintf("Wrote %s: %s.", i.output, held))
 	return nil
 }
 

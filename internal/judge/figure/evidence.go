@@ -26,12 +26,17 @@ func Holed(b *result.Boot) bool {
 	return b.Losses.Lost > 0 || b.Losses.Gaps > 0 || unpaired > max(tuning.Few, tuning.Unpaired*float64(CountExits(*b)))
 }
 
+// IsCause reports whether a workload exists to cause a row's exits. It declares them by their plain reasons.
+func IsCause(w *result.Workload, key result.Key) bool {
+	return slices.Contains(w.Causes, key) || slices.Contains(w.Causes, Plain(key))
+}
+
 // Missing returns the rows that a workload exists to cause and no longer does.
 func Missing(w *result.Workload) []result.Key {
 	missing := slices.Clone(w.Missing)
 	for _, cause := range w.Causes {
 		lacks := func(b result.Boot) bool {
-			return !Holed(&b) && !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Key == cause && r.Time.Count > 0 })
+			return !Holed(&b) && !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return (r.Key == cause || Plain(r.Key) == cause) && r.Time.Count > 0 })
 		}
 		if !slices.Contains(missing, cause) && slices.ContainsFunc(w.Boots, lacks) {
 			missing = append(missing, cause)

@@ -133,7 +133,7 @@ func (s *Side) Figures() (all []Series) {
 	for j, r := range s.rows {
 		for k := range Metrics {
 			m := &Metrics[k]
-			if m.ofRow == nil || r.idle != (m.Name == IdleRate) {
+			if m.ofRow == nil || r.idle != (m.Name == IdleRate) || r.Event == result.Counter && m.Name != Rate {
 				continue
 			}
 			found := s.series(&boots, m, r.Event, r.Reason, func(b *boot) float64 { return m.ofRow(&b.cells[j]) })
@@ -142,7 +142,7 @@ func (s *Side) Figures() (all []Series) {
 				if omitted[i] == nil {
 					omitted[i] = omissions(&s.Boots[i])
 				}
-				if r.boots[i].Time.Count == 0 && omitted[i](r.Key) {
+				if r.boots[i].Time.Count == 0 && r.boots[i].Lacks == "" && omitted[i](r.Key) {
 					found.Boots[Value][i], found.Boots[Low][i], found.Boots[High][i] = math.NaN(), math.NaN(), math.NaN()
 				}
 			}
@@ -166,20 +166,23 @@ func omissions(b *result.Boot) func(result.Key) bool {
 
 func (s *Side) series(boots *[bounds][]boot, m *Metric, event, reason string, of func(*boot) float64) Series {
 	found := Series{ID: ID{s.Name, event, reason, m.Name}, Unit: s.clock, Runs: s.runs, OneExit: s.oneExit}
+	divided := m.Divided && !IsLevel(found.Key())
 	switch {
+	case event == result.Counter:
+		found.Unit = "count"
 	case m.Counts:
 		found.Unit = "exits"
 	case m.Name == Count:
 		found.Unit = "count/op"
 	}
-	if m.Divided {
+	if divided {
 		found.Unit += "/" + string(s.per)
 	}
 	for bound := range bounds {
 		found.Boots[bound] = make([]float64, len(s.Boots))
 		for i := range s.Boots {
 			value := of(&boots[bound][i])
-			if m.Divided {
+			if divided {
 				value /= s.divisors[i]
 			}
 			found.Boots[bound][i] = value

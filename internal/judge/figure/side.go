@@ -90,7 +90,7 @@ func newSide(w *result.Workload, clock string) *Side {
 func (s *Side) rowOf(like *result.Row) *row {
 	key := rowKey{like.Key, like.Idle}
 	if s.index[key] == nil {
-		byChance := like.IsExit() && arch.IsHostInterrupt(like.Reason) && !slices.Contains(s.Causes, like.Key)
+		byChance := like.IsExit() && arch.IsHostInterrupt(like.Reason) && !IsCause(s.Workload, like.Key)
 		s.index[key] = &row{rowKey: key, label: like.Label, byChance: byChance, boots: make([]result.Row, len(s.Boots))}
 		s.rows = append(s.rows, s.index[key])
 	}

@@ -34,8 +34,19 @@ func (x *index) add(m Match) {
 	x.entries = append(x.entries, m)
 }
 
-// find returns the numbers of the matching entries, in order.
-func (x *index) find(id figure.ID) (found []int) {
+// find returns the numbers of the matching entries, in order. One for a plain reason
+// also matches the reasons behind it, and a nested guest's.
+func (x *index) find(id figure.ID) []int {
+	found, plain := x.exactly(id), figure.Plain(id.Key())
+	if plain != id.Key() {
+		id.Event, id.Reason = plain.Event, plain.Reason
+		found = append(found, x.exactly(id)...)
+		slices.Sort(found)
+	}
+	return slices.Compact(found)
+}
+
+func (x *index) exactly(id figure.ID) (found []int) {
 	names := [4]string{strings.ToLower(id.Workload), strings.ToLower(id.Event), strings.ToLower(id.Reason), strings.ToLower(id.Metric)}
 	for shape := range x.shapes {
 		var ends [4][2]string

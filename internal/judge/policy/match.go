@@ -22,7 +22,7 @@ type Match struct {
 }
 
 var events = []string{
-	result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR,
+	result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR, result.Nested, result.Counter,
 	figure.GuestEvent, figure.WorkloadEvent, figure.HostEvent, result.Costly,
 }
 

@@ -79,6 +79,12 @@ var _ = It("applies entries of every shape in their order", func() {
 	Expect(got).To(Equal([]float64{0.02, 0.03, 0.04, 0}))
 })
 
+var _ = It("applies an entry for a plain reason to the reasons behind it", func() {
+	p, err := policy.Parse("p.yaml", []byte(`rules: [{event: vmexit, reason: EXCEPTION_NMI, threshold: 9%}]`))
+	Expect(err).NotTo(HaveOccurred())
+	Expect(p.For(figure.ID{Workload: "w", Event: "nested", Reason: "EXCEPTION_NMI PF", Metric: "rate"}).Threshold).To(Equal(0.09))
+})
+
 var _ = It("lends a wider threshold to the figures that rise with a cost, and never a narrower one", func() {
 	p, err := policy.Parse("p.yaml", []byte(`rules: [{metric: total, threshold: 12%}, {metric: p99, threshold: 3%}]`))
 	Expect(err).NotTo(HaveOccurred())

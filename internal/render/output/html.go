@@ -195,7 +195,7 @@ func split(clock string, base, next []result.Row) template.HTML {
 	of := func(name string, rows []result.Row) chart.Group {
 		var count, sum, vmm, off float64
 		for _, row := range rows {
-			if row.Event == result.VMExit && !row.Idle {
+			if row.IsExit() && !row.Idle {
 				count, sum, vmm = count+float64(row.Time.Count), sum+float64(row.Time.Sum), vmm+float64(row.VMMTime)
 				off += float64(row.Preempted + row.Blocked)
 			}

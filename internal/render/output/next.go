@@ -126,7 +126,9 @@ func (r Report) reportCommand() string {
 		return ""
 	}
 	words := []string{"kvmbench", "report", "FILE", "--key", "time"}
-	if f, _ := deciding(r.Workloads[i]); isRow(f) {
+	if f, _ := deciding(r.Workloads[i]); f.Event == figure.GuestEvent {
+		return ""
+	} else if isRow(f) {
 		words = append(words, "--histogram", f.Reason)
 	} else if f.Metric == figure.WorstVCPU || f.Metric == figure.WorstIdle {
 		words = append(words, "--group-by", "vcpu")

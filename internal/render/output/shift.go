@@ -8,6 +8,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -39,12 +40,18 @@ func (r Report) shifts() doc.Section {
 		if !r.isRanked(w) {
 			continue
 		}
-		base, next := r.Base.Workload(w.Name), r.New.Workload(w.Name)
+		base, next, _ := figure.Alike(r.Base.Workload(w.Name), r.New.Workload(w.Name))
 		perSecond := !slices.ContainsFunc(slices.Concat(base.Boots, next.Boots), func(b result.Boot) bool { return b.Window == 0 })
+		if t := r.figureTable(w); t.Len() > 0 {
+			section.Blocks = append(section.Blocks, t)
+		}
 		for i, kind := range shiftsByKind(base, next, perSecond) {
 			// In a trace the other kinds repeat the exits. A paste's tables were each chosen.
-			if i == 0 || r.All || kind[0].Lacks != "" {
+			if i == 0 || r.All || kind[0].IsExit() || kind[0].Lacks != "" {
 				t := r.shiftTable(kind, perSecond)
+				if kind[0].Event == result.Counter {
+					t = r.counterTable(kind, perSecond)
+				}
 				if len(r.Workloads) > 1 {
 					t.Title = w.Name
 				}
@@ -94,6 +101,9 @@ func amounts(w *result.Workload, rows []result.Row, perSecond bool) func(*result
 			return amount{}
 		}
 		a := amount{float64(rows[i].Time.Count) / divisor, float64(rows[i].Time.Sum) / divisor}
+		if figure.IsLevel(like.Key) {
+			a.count = float64(rows[i].Time.Count) / float64(len(w.Boots))
+		}
 		if rows[i].Lacks == "time" {
 			a.time = math.NaN()
 		}
@@ -132,12 +142,6 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 	}
 	instructions := r.New.Origin.Clock == result.ClockInstructions
 	time := func(ns float64) string { return spell.Time(ns, instructions) }
-	count := func(n float64) string {
-		if !spell.Finite(n) || n < 100 && n != math.Round(n) {
-			return spell.Rate(n)
-		}
-		return spell.Count(uint64(math.Round(n)))
-	}
 	t := doc.NewTable("lrrrrRr", shifts[0].Event, "base count"+per, "new count"+per, "base mean", "new mean", "change in time"+per, "share")
 	for _, s := range shifts {
 		moved := signed(s.timeChange(), time)
@@ -160,6 +164,52 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 	}
 	if slices.ContainsFunc(shifts, func(s shift) bool { return math.IsNaN(s.countChange()) }) {
 		t.After = append(t.After, "A count of "+spell.Unknown+" is unknown, because that side leaves the row out.")
+	}
+	return t
+}
+
+// counterTable ranks counters by how far they moved. They overlap and differ in their
+// units, so each is measured against itself, and against chance.
+func (r Report) counterTable(shifts []shift, perSecond bool) *doc.Table {
+	moved := func(s shift) float64 {
+		base, next := s.base.count, s.next.count
+		return math.Abs(math.Log((next + tuning.Few) / (base + tuning.Few)))
+	}
+	shifts = slices.DeleteFunc(shifts, func(s shift) bool { return s.base.count == 0 && s.next.count == 0 })
+	slices.SortStableFunc(shifts, func(a, b shift) int { return cmp.Compare(moved(b), moved(a)) })
+	per := map[bool]string{true: "/s"}[perSecond]
+	t := doc.NewTable("lrrR", result.Counter, "base"+per, "new"+per, "change")
+	for _, s := range shifts {
+		name := s.Reason
+		if s.Label != "" {
+			name += " (" + s.Label + ")"
+		}
+		t.Add(name, count(s.base.count), count(s.next.count), spell.Known("%+.1f%%", 100*s.countChange()/s.base.count))
+	}
+	if !r.All {
+		t.Cut(maxShifts, "and %d more; --all lists them")
+	}
+	return t
+}
+
+func count(n float64) string {
+	if !spell.Finite(n) || n < 100 && n != math.Round(n) {
+		return spell.Rate(n)
+	}
+	return spell.Count(uint64(math.Round(n)))
+}
+
+// figureTable sets a benchmark's figures side by side, the furthest apart first.
+func (r Report) figureTable(w compare.Workload) *doc.Table {
+	own := slices.DeleteFunc(slices.Clone(w.Findings), func(f compare.Finding) bool { return f.Metric != figure.Own && f.Metric != figure.OwnHigher })
+	moved := func(f compare.Finding) float64 { return math.Abs(math.Log(f.New / f.Base)) }
+	slices.SortStableFunc(own, func(a, b compare.Finding) int { return cmp.Compare(moved(b), moved(a)) })
+	t := doc.NewTable("lrrR", "figure", "base", "new", "change")
+	for _, f := range own {
+		t.Add(f.Reason, spell.Value(f.Base, f.Unit), spell.Value(f.New, f.Unit), spell.Known("%+.1f%%", 100*(f.New/f.Base-1)))
+	}
+	if !r.All {
+		t.Cut(maxShifts, "and %d more; --all lists them")
 	}
 	return t
 }

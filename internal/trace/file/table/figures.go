@@ -29,6 +29,9 @@ const (
 	unitTest = "of the suite"
 )
 
+// suiteArch has the architecture of each suite, by its unit.
+var suiteArch = map[string]string{"cycles": "amd64", "ns": "arm64"}
+
 // A figureLine is one kind of line that holds a figure. In name, $1 stands for its first group.
 type figureLine struct {
 	pattern    *regexp.Regexp

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -88,7 +89,7 @@ func (p *Parser) Finish(in *source.Input) error {
 		in.Unusable = p.refusal()
 		return nil
 	}
-	machine, warn := architecture(tables), in.Engine.Warn
+	machine, warn := cmp.Or(architecture(tables), arch.ByName(suiteArch[p.benchmarks.suite])), in.Engine.Warn
 	in.Origin.Capture, in.Engine.Arch = "table", machine
 	// Where the tables took different times, each row has its own rate.
 	shared := !slices.ContainsFunc(tables, func(t *table) bool { return t.window != tables[0].window })

@@ -13,6 +13,9 @@ var _ = Describe("a base that does not tell the reasons behind exits apart", fun
 	run := func(groups ...rt.Exits) *result.Result {
 		w := rt.Workload("w", 3, func(int) result.Boot { return rt.Boot(1000, 9000, groups...) })
 		w.Causes = []result.Key{{Event: result.VMExit, Reason: groups[0].Reason[:min(len(groups[0].Reason), len("EXCEPTION_NMI"))]}}
+		if groups[0].Event == result.Nested {
+			w.Causes[0].Event = result.Nested
+		}
 		return rt.Result(result.ClockInstructions, w)
 	}
 	of := func(event, reason string, count int, cost float64) rt.Exits {

@@ -37,6 +37,9 @@ func Alike(base, next *result.Workload) (a, b *result.Workload, unnested bool) {
 		}
 	}
 	unnested = onlyOne(func(key result.Key) bool { return key.Event == result.Nested }, func(key result.Key) bool { return arch.EntersNested(key.Reason) })
+	if unnested {
+		a.Causes, b.Causes = plainAll(a.Causes), plainAll(b.Causes)
+	}
 	boots := slices.Concat(pointers(a), pointers(b))
 	rated := !slices.ContainsFunc(boots, func(boot *result.Boot) bool {
 		return boot.Window == 0 && (len(boot.Rows) == 0 || boot.Rows[0].Rate == nil)
@@ -56,6 +59,13 @@ func Alike(base, next *result.Workload) (a, b *result.Workload, unnested bool) {
 		}
 	}
 	return a, b, unnested
+}
+
+func plainAll(keys []result.Key) (plain []result.Key) {
+	for _, key := range keys {
+		plain = append(plain, Plain(key))
+	}
+	return plain
 }
 
 func withOwnRows(w *result.Workload) *result.Workload {

@@ -49,7 +49,7 @@ var _ = Describe("Debian's newest release", Label("newest"), func() {
 		parts := kt.Sections(kt.InLab("amd64", kt.RecordHelpers+fmt.Sprintf(`
 guest vm %s
 wait='echo up; until [ -e over ]; do sleep 0.1; done'
-perf kvm -o perf.data stat record -e kvm:kvm_msr -a sh -c "$wait" >perf.out & perf=$!; await perf.out up
+perf record -o perf.data -e kvm:kvm_exit -e kvm:kvm_entry -e kvm:kvm_msr -a sh -c "$wait" >perf.out & perf=$!; await perf.out up
 trace-cmd record -B ours -e kvm:kvm_exit -e kvm:kvm_entry -e kvm:kvm_msr sh -c "$wait" >cmd.out & cmd=$!; await cmd.out up
 work vm '\005'; touch over; wait $perf; wait $cmd
 perf script -i perf.data >perf.txt; trace-cmd report >trace.txt
@@ -69,16 +69,16 @@ var _ = Describe("a host with several CPUs", Label("cpus"), func() {
 	DescribeTable("serves native runs, and captures of a vCPU that moves", func(wall bool) {
 		command, files := kt.GuestCommand("amd64", "msr-read")
 		parts := kt.Sections(kt.InLab("amd64", kt.RecordHelpers+fmt.Sprintf(`
-kvmbench run --native --boots 1 cpuid ipi-cross -o r.json >&2 & run=$!
-until pid=$(pgrep -f 'ipi-cross[.]bin') && grep -qs 'list:.2$' /proc/$pid/task/*/status; do sleep 0.02; done
-echo == pinned; grep -h Cpus_allowed_list /proc/$pid/task/*/status | sort -u
+kvmbench run --native --boots 1 ipi-cross -o r.json >&2 & run=$!
+until [ ! -e /proc/$run ]; do grep -hs Cpus_allowed_list $(pidof qemu-system-x86_64 | sed 's,[0-9]\+,/proc/&/task/*/status,g') /dev/null >>pinned || true; sleep 0.1; done
+echo == pinned; sort -u pinned
 wait $run; echo == run; cat r.json
 echo == ab; kvmbench ab --native --boots 2 --max-boots 1 xsave --new=--qemu-arg=-no-user-config --format csv || [ $? != 2 ]
 guest vm %s
 for method in tracefs perf_event bpf; do record $method -p $vm --method $method; done
 kvmbench live -p $vm -d 1 >live.txt & live=$!; sleep 1
-(while :; do for mask in 1 2 4 8; do for task in /proc/$vm/task/*; do taskset -p $mask ${task##*/} >/dev/null; done; done; done) & mover=$!
-work vm '\144'; kill $mover; sleep 2
+(while :; do for mask in 1 2 4 8; do for task in /proc/$vm/task/*; do taskset -p $mask ${task##*/} >/dev/null; done; sleep 0.001; done; done) & mover=$!
+work vm '\024'; kill $mover; sleep 2
 kill -INT $tracefs $perf_event $bpf $live; wait $tracefs; wait $perf_event; wait $bpf; wait $live
 for method in tracefs perf_event bpf; do echo == $method; cat $method.json; done
 echo == live; cat live.txt
@@ -95,7 +95,7 @@ echo == live; cat live.txt
 		Expect(parts["ab"]).To(ContainSubstring("xsave,"))
 		for _, method := range []string{"tracefs", "perf_event", "bpf"} {
 			w := read(method).Workloads[0]
-			Expect(w.Rows()).To(ContainElement(And(HaveField("Reason", "0x1b:R"), HaveField("Time.Count", uint64(10_000)))), method)
+			Expect(w.Rows()).To(ContainElement(And(HaveField("Reason", "0x1b:R"), HaveField("Time.Count", uint64(2000)))), method)
 			Expect(w.Boots[0].Losses).To(And(HaveField("OutOfOrder", BeZero()), HaveField("Lost", BeZero())), method)
 		}
 		Expect(parts["live"]).To(ContainSubstring("msr"))

@@ -31,7 +31,7 @@ func init() {
 	steps, resumed, migrating := strings.Split(os.Args[2], "|"), make(chan bool, 9), make(chan bool, 1)
 	monitor := os.NewFile(3, "monitor")
 	if slices.Contains(os.Args, "-incoming") {
-		steps = []string{"cont", "!RESUME"}
+		steps = []string{"cont", "!MIGRATION"}
 		migrating <- true
 	}
 	if slices.Contains(os.Args, "-S") {
@@ -44,7 +44,7 @@ func init() {
 			<-resumed
 		case step[0] == '!':
 			<-migrating
-			fmt.Fprintf(monitor, `{"event": %q, "timestamp": {"seconds": %d}}`, step[1:], time.Now().Unix()+map[string]int64{"STOP": 100, "RESUME": 200}[step[1:]])
+			send(monitor, step[1:])
 		case step[0] == '<':
 			if got, _ := input.Peek(len(step) - 1); string(got) != step[1:] {
 				panic(fmt.Sprintf("the machine got %q, and not %q", got, step[1:]))
@@ -57,8 +57,14 @@ func init() {
 	time.Sleep(time.Hour)
 }
 
+func send(monitor *os.File, event string) {
+	data := map[string]string{"MIGRATION": `"status": "completed"`, "MIGRATION_PASS": `"pass": 2`}[event]
+	fmt.Fprintf(monitor, `{"event": %q, "data": {%s}, "timestamp": {"seconds": %d}}`, event, data, time.Now().Unix()+map[string]int64{"STOP": 100, "RESUME": 200}[event])
+}
+
 func serveMonitor(monitor *os.File, resumed, migrating chan<- bool) {
 	counter, throttled := map[bool]int{true: 1000}[slices.Contains(os.Args, "-incoming")], true
+	conts := 0
 	for commands := json.NewDecoder(monitor); ; {
 		var c struct {
 			Execute   string
@@ -80,10 +86,15 @@ func serveMonitor(monitor *os.File, resumed, migrating chan<- bool) {
 			throttled = false
 		case c.Execute == "migrate" && throttled:
 			panic("the migration is throttled")
+		case c.Execute == "stop":
+			send(monitor, "STOP")
+		case c.Execute == "cont" && conts > 0:
+			send(monitor, "RESUME")
 		}
 		fmt.Fprintf(monitor, `{"return": %s}`, reply)
 		switch c.Execute {
 		case "cont":
+			conts++
 			resumed <- true
 		case "migrate":
 			migrating <- true
@@ -150,8 +161,8 @@ var _ = Describe("a driver, sent as JSON and set on a fake machine,", func() {
 		Expect(boot(catalog.Program, &ownProgram{}, 0, "cont", ready, "<\n|kvmbench: done 64|<\n", guest.Ended+" with status 3")).Error().To(MatchError(ContainSubstring("failed with status 3")))
 	})
 
-	It("times a migration by the two QEMUs' events", func() {
-		b, err := boot(catalog.Migration, &migration{}, 1, "cont", ready, "cont|cont|!STOP")
+	DescribeTable("times a migration by the two QEMUs' events", func(event string) {
+		b, err := boot(catalog.Migration, &migration{}, 1, "cont", ready, "cont|cont|!"+event)
 		Expect(b.Figures, err).To(ContainElement(And(HaveField("Name", "downtime"), HaveField("Value", BeNumerically("~", 100e9, 60e9)))))
-	})
+	}, Entry("where QEMU stops the guest", "STOP"), Entry("where it would go round again", "MIGRATION_PASS"))
 })

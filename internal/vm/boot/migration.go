@@ -51,7 +51,8 @@ func (*migration) measure(ctx context.Context, r *run) error {
 	defer target.Kill()
 	_, err = target.Monitor.Connect(ctx)
 	if err == nil {
-		err = target.Monitor.Do(ctx, "cont") // It will run the guest once that has arrived.
+		// After "cont" it will run the guest once that has arrived.
+		err = errors.Join(target.Monitor.PrepareMigration(ctx), target.Monitor.Do(ctx, "cont"))
 	}
 	if err != nil {
 		return target.Failure(fmt.Errorf("the migration's target did not start: %s", err.Error()))
@@ -79,7 +80,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	r.stage = "it migrated"
 	source := r.vm.Monitor
 	first, err := source.Peek(ctx, counterAddress)
-	if err := errors.Join(err, source.Unthrottle(ctx), r.startRecording(), r.open(true), r.resume(ctx)); err != nil {
+	if err := errors.Join(err, source.PrepareMigration(ctx), r.startRecording(), r.open(true), r.resume(ctx)); err != nil {
 		return err
 	}
 	mark.Begin()
@@ -87,11 +88,12 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	if err := source.Migrate(ctx, address); err != nil {
 		return err
 	}
-	stopped, err := source.Await(ctx, "STOP")
+	// Some QEMUs would go round again and again, until a timer of 100 ms had told them their speed.
+	stopped, err := bringAbout(ctx, source, "STOP", "stop", func(e vmm.Event) bool { return e.Data.Pass > 1 })
 	if err != nil {
 		return err
 	}
-	resumed, err := target.Monitor.Await(ctx, "RESUME")
+	resumed, err := bringAbout(ctx, target.Monitor, "RESUME", "cont", func(e vmm.Event) bool { return e.Data.Status == "completed" })
 	if err != nil {
 		return target.Failure(fmt.Errorf("the guest did not arrive: %s", err.Error()))
 	}
@@ -114,4 +116,17 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	}
 	r.boot.RoundTrip = 0 // That of the guest's step is not the migration's.
 	return nil
+}
+
+// bringAbout returns the time of an event. If another shows first that it is due, it gives the command for it.
+func bringAbout(ctx context.Context, m *vmm.Monitor, name, command string, due func(vmm.Event) bool) (time.Time, error) {
+	event, err := m.Await(ctx, func(e vmm.Event) bool { return e.Name == name || due(e) })
+	if err != nil || event.Name == name {
+		return event.Time(), err
+	}
+	if err := m.Do(ctx, command); err != nil {
+		return time.Time{}, err
+	}
+	event, err = m.Await(ctx, func(e vmm.Event) bool { return e.Name == name })
+	return event.Time(), err
 }

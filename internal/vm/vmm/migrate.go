@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,26 +17,44 @@ func (m *Monitor) Migrate(ctx context.Context, address string) error {
 	return err
 }
 
-// Unthrottle lets a migration go as fast as it can. QEMU would send 12.8 MiB, and
-// then sleep for the rest of each 100 ms.
-func (m *Monitor) Unthrottle(ctx context.Context) error {
-	_, err := m.call(ctx, "human-monitor-command", map[string]string{"command-line": "migrate_set_parameter max-bandwidth 100G"})
-	return err
+// PrepareMigration lets a migration go as fast as it can, and has QEMU tell of its progress.
+// QEMU would send 12.8 MiB, and then sleep for the rest of each 100 ms.
+func (m *Monitor) PrepareMigration(ctx context.Context) error {
+	for _, line := range []string{"migrate_set_parameter max-bandwidth 100G", "migrate_set_capability events on"} {
+		if _, err := m.call(ctx, "human-monitor-command", map[string]string{"command-line": line}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Await waits for an event, and returns when QEMU says that it happened.
-func (m *Monitor) Await(ctx context.Context, name string) (time.Time, error) {
+// Event is something that QEMU tells of.
+type Event struct {
+	Name string `json:"event"`
+	// Data is that of a migration's events.
+	Data struct {
+		Pass   int
+		Status string
+	}
+	Timestamp struct{ Seconds, Microseconds int64 }
+}
+
+// Time returns when QEMU says that the event happened.
+func (e Event) Time() time.Time { return time.Unix(e.Timestamp.Seconds, 1000*e.Timestamp.Microseconds) }
+
+// Await waits for the first event that is wanted. Those that came during the last command count too.
+func (m *Monitor) Await(ctx context.Context, wanted func(Event) bool) (Event, error) {
 	defer context.AfterFunc(ctx, func() { _ = m.conn.SetDeadline(time.Unix(0, 1)) })()
+	if i := slices.IndexFunc(m.events, wanted); i >= 0 {
+		return m.events[i], nil
+	}
 	for {
-		var event struct {
-			Event     string
-			Timestamp struct{ Seconds, Microseconds int64 }
-		}
+		var event Event
 		if m.decoder.Decode(&event) != nil {
-			return time.Time{}, cmp.Or(ctx.Err(), ErrGone)
+			return Event{}, cmp.Or(ctx.Err(), ErrGone)
 		}
-		if event.Event == name {
-			return time.Unix(event.Timestamp.Seconds, 1000*event.Timestamp.Microseconds), nil
+		if wanted(event) {
+			return event, nil
 		}
 	}
 }

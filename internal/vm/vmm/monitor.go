@@ -16,23 +16,30 @@ var ErrGone = errors.New("QEMU closed its monitor")
 type Monitor struct {
 	conn    *os.File
 	decoder *json.Decoder
+	// events are those that came during the last command.
+	events []Event
 }
 
-func newMonitor(conn *os.File) *Monitor { return &Monitor{conn, json.NewDecoder(conn)} }
+func newMonitor(conn *os.File) *Monitor { return &Monitor{conn: conn, decoder: json.NewDecoder(conn)} }
 
-// call runs one command and returns its reply, passing over greetings and events.
+// call runs one command and returns its reply, passing over the greeting.
 func (m *Monitor) call(ctx context.Context, name string, arguments map[string]string) (json.RawMessage, error) {
 	defer context.AfterFunc(ctx, func() { _ = m.conn.SetDeadline(time.Unix(0, 1)) })()
 	err := json.NewEncoder(m.conn).Encode(struct {
 		Execute   string            `json:"execute"`
 		Arguments map[string]string `json:"arguments,omitempty"`
 	}{name, arguments})
+	m.events = nil
 	for err == nil {
 		var reply struct {
+			Event
 			Return json.RawMessage
 			Error  *struct{ Desc string }
 		}
 		err = m.decoder.Decode(&reply)
+		if reply.Name != "" {
+			m.events = append(m.events, reply.Event)
+		}
 		if reply.Error != nil {
 			return nil, fmt.Errorf("QEMU refused %s: %s", name, reply.Error.Desc)
 		}

@@ -16,7 +16,7 @@ func (m *Monitor) Save(ctx context.Context, w io.Writer) error {
 	if err := m.Do(ctx, "stop"); err != nil {
 		return err
 	}
-	if err := m.Unthrottle(ctx); err != nil {
+	if err := m.PrepareMigration(ctx); err != nil {
 		return err
 	}
 	return m.transfer(ctx, "migrate", "postmigrate", func(conn *os.File) error {

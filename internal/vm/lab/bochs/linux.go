@@ -122,8 +122,8 @@ func (h Host) cmdline() string {
 	// Bochs gives wrong sizes for the XSAVE areas of PKU (515), XSAVEC (321) and XSAVES,
 	// so that Linux would do without XSAVE and AVX. It has FSRM (580) with fast strings
 	// switched off, which breaks memmove. With its AVX-512 (304), Go's garbage collector
-	// frees memory that is in use.
-	cleared := "clearcpuid=304,321,515,580"
+	// frees memory that is in use. Its counts of threads (28) and cores disagree, at which some kernels warn.
+	cleared := "clearcpuid=28,304,321,515,580"
 	if blockSizes <= h.Version && h.Version < APICv {
 		words = append(words, "kvm_intel.enable_apicv=0")
 	}

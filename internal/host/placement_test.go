@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -21,7 +22,9 @@ var _ = It("places vCPUs on one node, on cores of their own, and past CPU 1,024"
 	Expect(h.Placement()).To(Equal(Placement{CPUs: []int{1031, 1027, 1030, 1026, 1029, 1025, 1028, 1024}, Node: 1}))
 })
 
-var _ = DescribeTable("tracing costs an hcall", func(tree files, costs bool) { Expect(hostWith(tree).TracingCaveat() != "").To(Equal(costs)) },
+var _ = DescribeTable("tracing costs an hcall", func(tree files, costs bool) {
+	Expect(strings.Contains(hostWith(tree).TracingCaveat(), "hcall")).To(Equal(costs))
+},
 	Entry("in a partition of PowerVM", files{"proc/device-tree/ibm,partition-no": "\x00\x07", "proc/device-tree/model": "IBM,9105-22A"}, true),
 	Entry("not under QEMU", files{"proc/device-tree/ibm,partition-no": "\x00\x07", "proc/device-tree/model": "IBM pSeries (emulated by qemu)"}, false),
 	Entry("not on bare metal", files{"proc/device-tree/model": "9006-22P"}, false),

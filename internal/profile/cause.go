@@ -19,6 +19,8 @@ type Cause struct {
 	// Through names the functions by which it does so, the largest part first. It is
 	// empty where the change is in its own code.
 	Through []string
+	// Instead names the function of which it does least in exchange, if there is one.
+	Instead string
 	// Change is the rise in an operation's work, and Cycles is its cost.
 	Change result.Work
 	Cycles instruction.Cycles
@@ -85,6 +87,7 @@ func (l *ledger) account(f *Function) *account {
 func (e *Explanation) Causes() (causes []Cause) {
 	l := &ledger{view: e.view, of: map[*Function]*account{}}
 	l.enter(e.Roots)
+	l.followDeferrals()
 	for _, a := range l.accounts {
 		l.charge(a)
 	}
@@ -94,7 +97,9 @@ func (e *Explanation) Causes() (causes []Cause) {
 		maps.DeleteFunc(a.change.Costly, func(_ string, n float64) bool { return math.Abs(n) < rare })
 		if math.Abs(a.change.Instructions) >= 0.5 || len(a.change.Costly) > 0 {
 			c := Cause{Function: a.Function, Change: a.change, Cycles: cost(l.set, a.change)}
-			c.Through = a.mainCallees(c.Cycles.Mid())
+			if math.Abs(a.change.Instructions) >= 0.5 {
+				c.Through, c.Instead = a.mainCallees(c.Cycles.Mid()), l.instead(a, c.Cycles.Mid())
+			}
 			causes = append(causes, c)
 		}
 	}
@@ -110,6 +115,34 @@ func (a *account) mainCallees(whole float64) []string {
 	})
 	slices.SortStableFunc(names, func(x, y string) int { return cmp.Compare(a.through[y]/whole, a.through[x]/whole) })
 	return names[:min(len(names), mostThrough)]
+}
+
+// instead returns the callee whose own change, or that in its calls, most goes against a cause's.
+func (l *ledger) instead(cause *account, whole float64) (name string) {
+	most := throughShare
+	for _, a := range l.accounts {
+		calls := slices.ContainsFunc(a.callers, func(e *edge) bool { return e.caller == cause })
+		if against := -(cause.through[a.Name] + cost(l.set, a.change).Mid()) / whole; calls && a != cause && against > most {
+			name, most = a.Name, against
+		}
+	}
+	return name
+}
+
+// followDeferrals makes the function that asks for deferred work the caller of what does
+// it, where the calls of both changed the same way.
+func (l *ledger) followDeferrals() {
+	named := func(name string) *account {
+		if i := slices.IndexFunc(l.accounts, func(a *account) bool { return a.Name == name }); i >= 0 {
+			return l.accounts[i]
+		}
+		return &account{}
+	}
+	for _, d := range slices.Backward(instruction.Deferrals) {
+		if does, asks := named(d.Does), named(d.Asks); rise(does.calls)*rise(asks.calls) > 0 {
+			does.callers = []*edge{{asks, asks.calls}}
+		}
+	}
 }
 
 // enter opens the accounts.

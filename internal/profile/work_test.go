@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -45,7 +46,7 @@ func change(base, next *result.Profile) result.Work {
 func causes(base, next *result.Profile) (all []string) {
 	lab := result.Origin{Arch: "amd64", Lab: "QEMU"}
 	for _, c := range profile.Between("w", profile.Side{Profile: base, Origin: lab}, profile.Side{Profile: next, Origin: lab}).Causes() {
-		all = append(all, fmt.Sprintf("%s %v %.0f", c.Name, c.Through, c.Change.Instructions))
+		all = append(all, strings.TrimSuffix(fmt.Sprintf("%s %v %.0f not %s", c.Name, c.Through, c.Change.Instructions, c.Instead), " not "))
 	}
 	return all
 }
@@ -142,6 +143,12 @@ var _ = DescribeTable("the causes of a change", func(base, next, want []string) 
 	Entry("a loss beside a gain that hides it",
 		[]string{"0 9 0 vmlinux loop", "1 10 1 vmlinux a", "1 200 1 vmlinux b"}, []string{"0 9 0 vmlinux loop", "1 160 1 vmlinux a", "1 20 1 vmlinux b"},
 		[]string{"a [] 150", "b [] -180"}),
+	Entry("what asks for work that the vCPU's loop does later",
+		[]string{"0 9 0 vmlinux loop", "1 10 1 vmlinux set_cr0"},
+		[]string{"0 9 0 vmlinux loop", "1 10 1 vmlinux set_cr0", "2 20 1 vmlinux kvm_mmu_unload", "1 300 1 vmlinux kvm_mmu_load"}, []string{"set_cr0 [kvm_mmu_unload] 320"}),
+	Entry("a slow path in place of a fast one",
+		[]string{"0 9 0 vmlinux fault", "1 100 1 vmlinux fast"}, []string{"0 9 0 vmlinux fault", "1 10 1 vmlinux fast", "1 600 1 vmlinux slow"},
+		[]string{"fault [slow] 600 not fast", "fast [] -90"}),
 	Entry("a new thunk", []string{"0 9 0 vmlinux loop", "1 9 4 vmlinux a"}, []string{"0 9 0 vmlinux loop", "1 9 4 vmlinux a", "0 12 4 vmlinux srso_safe_ret"},
 		[]string{"srso_safe_ret [] 12"}),
 	Entry("the handler of more exits",

@@ -37,3 +37,12 @@ var calls = []Class{{
 	Cost:     "microseconds, and an exit on each running vCPU",
 	InKernel: []*regexp.Regexp{names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`)},
 }}
+
+// Deferred is work that one function does later, and elsewhere, because another asked for it.
+type Deferred struct{ Does, Asks string }
+
+// Deferrals lists that work, so that it counts against whoever asks.
+var Deferrals = []Deferred{
+	{"kvm_mmu_load", "kvm_mmu_unload"}, {"kvm_mmu_load", "kvm_mmu_free_roots"},
+	{"process_one_work", "queue_work_on"}, {"kthread", "kthread_create_on_node"},
+}

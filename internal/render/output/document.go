@@ -100,6 +100,9 @@ func (r Report) finding(i int, c Cause) doc.Section {
 	if len(c.Through) > 0 {
 		title += ", through " + some(c.Through, 2)
 	}
+	if c.Instead != "" {
+		title += ", in place of " + c.Instead
+	}
 	worst := slices.SortedStableFunc(slices.Values(c.Effects), func(a, b Effect) int { return cmp.Compare(b.share, a.share) })
 	cost := c.Effects[0].text()
 	if last := c.Effects[len(c.Effects)-1]; last.cost() < c.Effects[0].cost()/2 {

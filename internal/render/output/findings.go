@@ -16,7 +16,9 @@ import (
 // Cause is one function, and what it does to each workload.
 type Cause struct {
 	*profile.Function
+	// Through and Instead are those of [profile.Cause].
 	Through []string
+	Instead string
 	// Effects has the dearest first.
 	Effects []Effect
 }
@@ -78,10 +80,10 @@ func causeAt(list []Cause, f *profile.Function) int {
 	return slices.IndexFunc(list, func(c Cause) bool { return c.Name == f.Name && c.Object == f.Object })
 }
 
-func note(list *[]Cause, f *profile.Function, through []string, e Effect) {
-	i := causeAt(*list, f)
+func note(list *[]Cause, by profile.Cause, e Effect) {
+	i := causeAt(*list, by.Function)
 	if i < 0 {
-		i, *list = len(*list), append(*list, Cause{Function: f, Through: through})
+		i, *list = len(*list), append(*list, Cause{Function: by.Function, Through: by.Through, Instead: by.Instead})
 	}
 	c := &(*list)[i]
 	if n := len(c.Effects) - 1; n >= 0 && c.Effects[n].Workload == e.Workload { // It is one effect with several sides.
@@ -109,11 +111,11 @@ func (all *Causes) add(c *compare.Comparison, w compare.Workload, e *profile.Exp
 		found, largest := effect(cause), effect(causes[0]).share
 		switch {
 		case cycles.Verdict == compare.Regression && found.share > 0 && (i == 0 || found.share >= max(cycles.Threshold/2, largest/5)):
-			note(&all.Losses, cause.Function, cause.Through, found)
+			note(&all.Losses, cause, found)
 		case cycles.Verdict != compare.Regression && cycles.Threshold > 0 && cause.Cycles.Low > 0 && found.share >= max(cycles.Threshold, largest/5) && cycles.Change < found.share/2:
-			note(&all.Hidden, cause.Function, cause.Through, found)
+			note(&all.Hidden, cause, found)
 		case cycles.Verdict == compare.Improvement && i == len(causes)-1 && found.share < 0:
-			note(&all.Gains, cause.Function, cause.Through, found)
+			note(&all.Gains, cause, found)
 		}
 	}
 	for _, f := range w.Findings {
@@ -124,12 +126,15 @@ func (all *Causes) add(c *compare.Comparison, w compare.Workload, e *profile.Exp
 		most := slices.MaxFunc(causes, func(a, b profile.Cause) int { return cmp.Compare(a.Change.Costly[f.Reason], b.Change.Costly[f.Reason]) })
 		if found := effect(most); most.Change.Costly[f.Reason] > 0 {
 			found.Class, found.Count = f.Reason, most.Change.Costly[f.Reason]
-			note(&all.Losses, most.Function, most.Through, found)
+			if most.Cycles.Low <= 0 { // Its callees are then those of a gain.
+				most.Through, most.Instead = nil, ""
+			}
+			note(&all.Losses, most, found)
 		}
 	}
 	if waits := e.Waits(); len(waits) > 0 && failed(w, func(f compare.Finding) bool { return f.Event == figure.GuestEvent || f.Metric == figure.Window }) {
 		idle := e.Sum((*profile.Function).Idle)
-		note(&all.Losses, waits[0].Function, []string{waits[0].In}, Effect{Workload: w.Name, Wait: idle[1] - idle[0]})
+		note(&all.Losses, profile.Cause{Function: waits[0].Function, Through: []string{waits[0].In}}, Effect{Workload: w.Name, Wait: idle[1] - idle[0]})
 	}
 }
 

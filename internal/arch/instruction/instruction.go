@@ -20,9 +20,11 @@ const (
 	UnnamedPrefix = "[unnamed"
 )
 
-// Sleep is the kernel's function in which a thread gives up the CPU, and Switch is the
-// one that picks another thread, also when it is preempted.
-const Sleep, Switch = "schedule", "__schedule"
+// The kernel's functions in which a thread gives up the CPU, and in which another is picked.
+const (
+	Sleep  = "schedule"
+	Switch = "__schedule"
+)
 
 // IsQEMU reports whether a program's name is one that QEMU is installed under.
 func IsQEMU(program string) bool { return strings.HasPrefix(program, "qemu-") }

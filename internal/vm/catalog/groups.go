@@ -8,7 +8,7 @@ import (
 // groups sorts the shipped workloads by the part of KVM that they are for.
 var groups = [][2]string{
 	{"CPU", "cpuid msr-read msr-write cr0-wp cr4-pge"},
-	{"CPU state", "xsave fp-switch cpu-state debug-regs pmu"},
+	{"CPU state", "xsave fp-switch cpu-state debug-regs debug-switch pmu"},
 	{"hypercalls", "hypercall hypercall-user console-hcall paravirt hyperv"},
 	{"devices", "pio-user pio-kernel mmio-user mmio-kernel rewire"},
 	{"interrupts", "timer ipi-self ipi-cross irqfd irq-line xapic nmi smi"},

@@ -94,6 +94,11 @@ func small() []*Workload {
 		Measures: "setting a debug register, and the exit after that",
 		Catches:  "slower switching of debug registers",
 	}, {
+		Name: "debug-switch", Since: 2, Definition: with("debug-switch", 20), Elsewhere: onlyX86,
+		On:       x86(Exits{Event: result.VMExit, Reasons: []string{"write_dr7", "DR_ACCESS"}, PerOp: 1, AtLeast: true}),
+		Measures: "six writes of debug registers, as in a switch of tasks",
+		Catches:  "an exit for each access to a debug register",
+	}, {
 		Name: "pmu", Definition: with("pmu", 20), Elsewhere: "POWER guests use their counters without exiting",
 		On:       and(x86(optional(exactly(2, result.MSR, "0x186:W", "0xc0010200:W"))), exactly(4, result.VMExit, "SYS64")),
 		Measures: "reloading and reading a performance counter",
@@ -214,7 +219,7 @@ func small() []*Workload {
 		Catches:  "longer migrations, longer downtime, and a slower guest meanwhile",
 	}}
 	for _, w := range all {
-		w.Since = 1
+		w.Since = max(1, w.Since)
 	}
 	return all
 }

@@ -39,7 +39,7 @@ const (
 
 // Edition numbers the sets of workloads that releases ship. The first had 0. Raise it
 // with the first new workload after a release, so that older baselines still pass.
-const Edition = 1
+const Edition = 2
 
 // Workload is a workload's definition.
 type Workload struct {

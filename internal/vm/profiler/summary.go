@@ -123,7 +123,7 @@ func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
 		if i == len(at.block.classes)-1 {
 			class = at.last
 		}
-		if class >= 0 && !(s.classes[class].Common && at.frame.Polls()) {
+		if class >= 0 && (!s.classes[class].Common || !at.frame.Polls()) {
 			found(at.frame, int(class))
 		}
 	}

@@ -16,6 +16,7 @@ var jobs = map[string]func(*vmm){
 	"cpu-state":    withXSAVE,
 	"fp-switch":    alone,
 	"debug-regs":   alone,
+	"debug-switch": alone,
 	"xapic":        alone,
 	"nmi":          alone,
 	"paravirt":     alone,

@@ -129,6 +129,8 @@ func (v view) divide(root *Call) {
 				c.part = part(group)
 				c.Walk(func(minor *Call) { minor.part = c.part })
 				continue
+			case inherited == labOnly && matches(v.set.LabOnly.Ends, c.Function):
+				below = counted
 			case inherited == labOnly:
 			case matches(v.set.LabOnly.Caller, caller.Function) && v.set.LabOnly.Callee.MatchString(c.Function):
 				below = labOnly

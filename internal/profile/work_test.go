@@ -62,6 +62,11 @@ var _ = Describe("an operation's work", func() {
 		Expect([]float64{cost.Low, cost.High}).To(Equal([]float64{30 + 600 + 4, 90 + 1100 + 20}))
 	})
 
+	It("has what hardware does for a control register, without the decoding that leads there", func() {
+		p := finished(false, "0 5 1 kvm_amd.ko cr_interception", "1 900 1 kvm.ko kvm_emulate_instruction", "2 50 1 kvm.ko kvm_set_cr0", "3 40 1 kvm_amd.ko svm_set_cr0")
+		Expect(p.Hardware).To(And(HaveField("Instructions", 95.0), HaveField("LabOnly", 900.0)))
+	})
+
 	It("in a window is KVM's functions with their callees, and not the guest, interrupts, polling or other threads", func() {
 		p := finished(true, "0 900 0 vmm main", "1 900 1 vmlinux ioctl", "2 10 1 kvm.ko set_memory", "3 20 1 vmlinux memset", "4 900 1 vmlinux asm_sysvec_apic_timer_interrupt",
 			"3 900 1 vmlinux __schedule", "2 3 1 vmlinux kvm_vcpu_ioctl", "3 900 0 guest [guest]", "3 900 1 vmlinux kvm_vcpu_halt")

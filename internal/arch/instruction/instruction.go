@@ -64,9 +64,9 @@ type Set struct {
 }
 
 // Detour is a call from a function that Caller matches to one that Callee matches,
-// with all that is called from there.
+// with all that is called from there, up to the functions that Ends matches.
 type Detour struct {
-	Caller, Callee *regexp.Regexp
+	Caller, Callee, Ends *regexp.Regexp
 	// Why completes the sentence "It runs only in the lab, ...".
 	Why string
 }

@@ -78,8 +78,9 @@ var x86 = Set{
 		`kvm_emulate_(cpuid|halt|hypercall|invd|monitor|mwait|rdmsr|rdpmc|wbinvd|wrmsr|xsetbv)`),
 	Thunks: names(`__x86_(indirect|return)_\w+|(srso|retbleed|zen|its)\w*_(return_thunk|safe_ret)|__SCT__\w+`),
 	LabOnly: Detour{
-		Caller: names(`(__)?svm_skip_emulated_instruction`), Callee: names(`(kvm|x86)_emulate_instruction`),
-		Why: "whose AMD CPU lacks next-RIP save: KVM decodes each instruction there in order to skip it",
+		Caller: names(`(__)?svm_skip_emulated_instruction|(cr|dr|invlpg|emulate_on)_interception`), Callee: names(`(kvm|x86)_emulate_instruction`),
+		Ends: names(`kvm_(set_cr[0348]|[gs]et_dr|mmu_invlpg)`),
+		Why:  "whose AMD CPU lacks next-RIP save and decode assists: KVM decodes an instruction there to skip it, or to find its register",
 	},
 	word:    x86Word,
 	loads:   x86Loads,

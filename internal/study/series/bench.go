@@ -57,6 +57,8 @@ type bench struct {
 	key string
 	// extra are the workloads that were added because they reach changed code.
 	extra []string
+	// every is true if it measures each patch, and not only those of its own code.
+	every bool
 	// built is the commit that the checkout holds a build of.
 	built Commit
 }
@@ -105,7 +107,7 @@ func (s *session) newBench(lab machine.Lab) (*bench, error) {
 		texts = append(texts, string(data))
 	}
 	slices.Sort(texts)
-	return &bench{session: s, lab: lab, recipe: r, key: build.Key(slices.Concat([]string{fingerprint, r.command, r.compiler}, named, texts)...)}, nil
+	return &bench{session: s, lab: lab, recipe: r, every: lab.Name == s.labs[0].Name, key: build.Key(slices.Concat([]string{fingerprint, r.command, r.compiler}, named, texts)...)}, nil
 }
 
 var packageName = regexp.MustCompile(`^linux-[^/]*$`)
@@ -158,7 +160,7 @@ func (b *bench) recall(c Commit, workloads []string) (m measured, err error) {
 	if data, err := os.ReadFile(path + ".lines"); err == nil && (!b.Fresh || b.renewed[path]) && json.Unmarshal(data, &m) == nil {
 		m.result, err = result.ReadFile(path + ".json")
 		if m.Broken != "" || err == nil {
-			return m.of(c), nil
+			return b.of(c, m), nil
 		}
 	}
 	m, err = b.measure(c, workloads)
@@ -168,23 +170,41 @@ func (b *bench) recall(c Commit, workloads []string) (m measured, err error) {
 	if m.result != nil {
 		err = m.result.WriteFile(path + ".json")
 	}
-	// A guest that failed may not fail again, so only a whole measurement or a failed build is kept.
-	if err == nil && !m.mayPass() {
+	if err == nil && m.repeats() {
 		err = atomicfile.Write(path+".lines", func(w io.Writer) error { return json.NewEncoder(w).Encode(m) })
 	}
 	b.renewed[path] = true
-	return m.of(c), err
+	return b.of(c, m), err
 }
 
-func (m measured) mayPass() bool {
-	return m.result != nil && slices.ContainsFunc(m.result.Workloads, func(w result.Workload) bool { return w.Error != "" }) ||
-		m.result == nil && m.Ran != nil
+// ofTheSource matches a complaint that a full disk or a killed compiler does not give.
+var ofTheSource = regexp.MustCompile(`:\d+: (error|undefined)|undefined reference`)
+
+// repeats reports whether measuring again would give the same, so that it may be kept.
+func (m measured) repeats() bool {
+	if m.result == nil {
+		return m.Ran == nil && ofTheSource.MatchString(m.Broken)
+	}
+	return !slices.ContainsFunc(m.result.Workloads, func(w result.Workload) bool {
+		return w.Error != "" || slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return b.Disturbed || b.Losses.Lost > 0 })
+	})
 }
 
-// of gives the result its commit, since commits that have one tree share a measurement.
-func (m measured) of(c Commit) measured {
+// stopped reports whether a workload failed that did not in an earlier measurement.
+func (m measured) stopped(earlier measured) bool {
+	return m.Broken != "" || slices.ContainsFunc(m.result.Workloads, func(w result.Workload) bool {
+		was := earlier.result.Workload(w.Name)
+		return w.Error != "" && (was == nil || was.Error == "")
+	})
+}
+
+// of gives a measurement its commit, since commits that have one tree share it, and the tree's names for its files.
+func (b *bench) of(c Commit, m measured) measured {
 	if m.result != nil {
 		m.result.Origin.Commit = c.Short()
+	}
+	for workload, ran := range m.Ran {
+		m.Ran[workload] = ran.within(b.tree)
 	}
 	return m
 }

@@ -2,6 +2,7 @@ package series
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,21 +59,30 @@ func openRepository(ctx context.Context, dir string) (repository, error) {
 func (r repository) git(args ...string) (string, error) { return git(r.ctx, r.top, args...) }
 
 // commits returns a range's base, and then its commits in order. A merge is one commit.
+// One that merges the base stands for the commits before it, so that the base's own changes count for none.
 func (r repository) commits(revisions string) ([]Commit, error) {
 	if !strings.Contains(revisions, "..") || strings.Contains(revisions, "...") || strings.HasPrefix(revisions, "-") {
 		return nil, fmt.Errorf("%q is not a range of commits; write it as BASE..TIP, such as origin/next..HEAD", revisions)
 	}
 	const format = "--format=%H %T %s"
-	out, err := r.git("log", "--no-show-signature", "--first-parent", "--reverse", format, revisions, "--")
+	from, tip, _ := strings.Cut(revisions, "..")
+	from, tip = cmp.Or(from, "HEAD"), cmp.Or(tip, "HEAD")
+	if _, err := r.git("log", "-0", revisions, "--"); err != nil {
+		return nil, err
+	}
+	fork, err := r.git("merge-base", "--end-of-options", from, tip)
+	if err != nil {
+		return nil, fmt.Errorf("the two ends of %s have no commit in common here; fetch more of the history", revisions)
+	}
+	out, err := r.git("log", "--no-show-signature", "--first-parent", "--ancestry-path", "--reverse", format, fork+".."+tip, "--")
 	if err != nil {
 		return nil, err
 	} else if out == "" {
 		return nil, fmt.Errorf("%s holds no commits; the base comes first, as in origin/next..HEAD", revisions)
 	}
-	first, _, _ := strings.Cut(out, " ")
-	base, err := r.git("log", "--no-show-signature", "-1", format, first+"^", "--")
+	base, err := r.git("log", "--no-show-signature", "-1", format, fork, "--")
 	if err != nil {
-		return nil, fmt.Errorf("the first commit of %s has no parent here; fetch more of the history", revisions)
+		return nil, err
 	}
 	var all []Commit
 	for line := range strings.Lines(base + "\n" + out) {

@@ -27,18 +27,24 @@ type change struct {
 // Ran has the lines that the lab saw run, by file, as debug information names them.
 type Ran map[string][]int
 
-// covers reports whether a change ran. Debug information has a file's whole path, or
-// one from a build folder.
+// within names the files as a tree does. Debug information has a file's whole path, or one from
+// a build folder, so the longest end of it that the tree has is the file.
+func (r Ran) within(tree map[string]bool) Ran {
+	found := Ran{}
+	for file, lines := range r {
+		for more := true; more && !tree[file]; {
+			_, file, more = strings.Cut(file, "/")
+		}
+		found[file] = slices.Sorted(slices.Values(slices.Concat(found[file], lines)))
+	}
+	return found
+}
+
+// covers reports whether a change ran.
 func (r Ran) covers(c change) bool {
 	return slices.ContainsFunc(c.statements, func(s statement) bool {
-		for file, lines := range r {
-			if file == s.file || strings.HasSuffix(file, "/"+s.file) {
-				if at, _ := slices.BinarySearch(lines, s.first); at < len(lines) && lines[at] <= s.last {
-					return true
-				}
-			}
-		}
-		return false
+		at, _ := slices.BinarySearch(r[s.file], s.first)
+		return at < len(r[s.file]) && r[s.file][at] <= s.last
 	})
 }
 
@@ -49,7 +55,11 @@ var (
 	commentOrText = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'`)
 	// noCode matches a line for which a compiler makes no instruction of its own.
 	noCode = regexp.MustCompile(`^[\s{}();,]*(else[\s{]*|\w+:\s*|#\s*(include|if|else|elif|endif|undef|pragma).*|EXPORT_\w+\(.*)?$`)
-	define = regexp.MustCompile(`^\s*#\s*define\s+(\w+)`)
+	// steers matches one of those that still decides which code runs.
+	steers = regexp.MustCompile(`[{}]|\belse\b|^\s*\w+:|^\s*#\s*(if|elif|endif)`)
+	// buildFile matches a file that decides what is built.
+	buildFile = regexp.MustCompile(`(^|/)(Makefile|Kbuild|Kconfig|meson\.build)[^/]*$`)
+	define    = regexp.MustCompile(`^\s*#\s*define\s+(\w+)`)
 )
 
 // source is a file's lines, with its comments and the insides of its literals left out.
@@ -100,7 +110,9 @@ func (r repository) files(before, after Commit) ([]string, error) {
 
 // changes returns the lines of code that a commit adds to a file, and those that it removes without adding any.
 func (r repository) changes(before, after Commit, file string) (found []change, _ error) {
-	if !sourceFile.MatchString(file) {
+	if buildFile.MatchString(file) { // Nothing can show that it took effect.
+		return []change{{file: file}}, nil
+	} else if !sourceFile.MatchString(file) {
 		return nil, nil
 	}
 	diff, err := r.git("diff", "--unified=0", "--inter-hunk-context=0", "--no-color", "--no-ext-diff", "--no-textconv", before.ID, after.ID, "--", ":(literal)"+file)
@@ -108,26 +120,17 @@ func (r repository) changes(before, after Commit, file string) (found []change, 
 	sources := [2]source{r.source(before, file), r.source(after, file)}
 	starts := [2][]int{sources[0].statements(), sources[1].statements()}
 	for _, match := range hunk.FindAllStringSubmatch(diff, -1) {
-		var code [2][]int
-		var text [2]string
-		for side := range code {
-			first, _ := strconv.Atoi(match[1+2*side])
-			count, missing := strconv.Atoi(match[2+2*side])
-			if missing != nil {
-				count = 1
-			}
-			for line := first; line < first+count && line <= len(sources[side]); line++ {
-				if !noCode.MatchString(sources[side][line-1]) {
-					code[side], text[side] = append(code[side], line), text[side]+strings.Join(strings.Fields(sources[side][line-1]), "")
-				}
-			}
+		code, differ := differing(sources, match, func(line string) bool { return !noCode.MatchString(line) })
+		if !differ {
+			code, differ = differing(sources, match, func(line string) bool { return noCode.MatchString(line) && steers.MatchString(line) })
 		}
-		if text[0] == text[1] { // Only comments and spaces differ.
+		if !differ { // Only comments and spaces do.
 			continue
 		}
 		side := min(1, len(code[1]))
 		for _, line := range code[side] {
-			own := statementAt(file, starts[side], line)
+			steered := line + max(0, slices.IndexFunc(sources[side][line-1:], func(line string) bool { return !noCode.MatchString(line) }))
+			own := statementAt(file, starts[side], steered)
 			c := change{file, line, side == 0, []statement{own}}
 			if macro := define.FindStringSubmatch(sources[side][own.first-1]); macro != nil {
 				c.statements = r.uses(commits[side], file, macro[1])
@@ -136,6 +139,24 @@ func (r repository) changes(before, after Commit, file string) (found []change, 
 		}
 	}
 	return found, err
+}
+
+// differing returns each side's lines of one kind in a hunk, and whether they differ by more than spaces.
+func differing(sources [2]source, hunk []string, kind func(string) bool) (lines [2][]int, _ bool) {
+	var text [2]string
+	for side := range lines {
+		first, _ := strconv.Atoi(hunk[1+2*side])
+		count, missing := strconv.Atoi(hunk[2+2*side])
+		if missing != nil {
+			count = 1
+		}
+		for line := first; line < first+count && line <= len(sources[side]); line++ {
+			if kind(sources[side][line-1]) {
+				lines[side], text[side] = append(lines[side], line), text[side]+strings.Join(strings.Fields(sources[side][line-1]), "")
+			}
+		}
+	}
+	return lines, text[0] != text[1]
 }
 
 // uses returns the lines that name a macro: in its own file, or for a header in the code that KVM's could be.

@@ -9,7 +9,7 @@ import (
 )
 
 // widen adds to the quick suite the workloads that reach the series' changes where it
-// does not. To find them it runs the others once, on the last commit that builds.
+// does not. To find them it runs the others once, on the last commit.
 func (b *bench) widen(tip Commit) error {
 	quick, err := b.recall(tip, nil)
 	if err != nil || quick.Broken != "" || len(quick.Ran) == 0 {
@@ -59,7 +59,7 @@ func (b *bench) unreached(tip Commit, m measured) (missed []change, _ error) {
 		var changes []change
 		changes, err = b.changes(b.commits[0], tip, file)
 		for _, c := range changes {
-			if !c.removed && !m.covers(c) {
+			if !c.removed && len(c.statements) > 0 && !m.covers(c) {
 				missed = append(missed, c)
 			}
 		}

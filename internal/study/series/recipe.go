@@ -38,7 +38,7 @@ func (r repository) project(c Commit) project {
 // recipe is how to build a checkout for one lab, and the options that measure what it makes.
 type recipe struct {
 	command string
-	// compiler is the first line of its version, where the command is kvmbench's own.
+	// compiler has the versions of those that the command may use.
 	compiler string
 	options  config.Options
 }
@@ -49,12 +49,16 @@ func (p project) recipe(command string, o config.Options, lab machine.Lab) (reci
 	if command != "" && p == linux && o.Kernel == "" && o.GuestKernel == "" {
 		r.options.Kernel = "."
 	}
-	if command != "" {
-		return r, nil
-	}
 	prefix := ""
 	if arch.Name != runtime.GOARCH {
 		prefix = arch.Toolchain
+	}
+	if command != "" {
+		for _, compiler := range []string{prefix + "gcc", "clang"} {
+			version, _ := exec.Command(compiler, "--version").Output() // The command may need neither.
+			r.compiler += string(version)
+		}
+		return r, nil
 	}
 	version, err := exec.Command(prefix+"gcc", "--version").Output()
 	if err != nil && p != other {

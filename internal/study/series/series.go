@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/compare"
@@ -48,6 +49,8 @@ type Series struct {
 type Judged struct {
 	Lab string
 	*compare.Comparison
+	// Until is set where a whole series was judged only so far, since its end is broken.
+	Until *Commit
 }
 
 // Patch is one commit, judged against the one before.
@@ -78,6 +81,8 @@ type session struct {
 	labs     []machine.Lab
 	// files are the workload files in the user's tree, with their paths there.
 	files map[string]string
+	// tree has the path of each file in any of the commits.
+	tree map[string]bool
 	// renewed has what this job has measured.
 	renewed map[string]bool
 	pace
@@ -101,7 +106,7 @@ func (p *pace) status(c Commit, lab machine.Lab) string {
 
 // Do judges the series.
 func (j Job) Do(ctx context.Context) (*Series, error) {
-	s := &session{Job: j, renewed: map[string]bool{}}
+	s := &session{Job: j, tree: map[string]bool{}, renewed: map[string]bool{}}
 	series, err := s.read(ctx)
 	if err != nil {
 		return nil, err
@@ -139,6 +144,13 @@ func (s *session) read(ctx context.Context) (_ *Series, err error) {
 	if err != nil {
 		return nil, err
 	}
+	paths, err := s.repository.git("ls-tree", "-r", "-z", "--name-only", s.commits[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	for path := range strings.SplitSeq(paths, "\x00") {
+		s.tree[path] = true
+	}
 	first, err := s.Options.Machine()
 	s.project, s.files, s.labs = s.repository.project(s.commits[0]), s.workloadFiles(s.Options), []machine.Lab{first}
 	series := &Series{Base: s.commits[0]}
@@ -162,6 +174,7 @@ func (s *session) patch(before, after Commit) (Patch, error) {
 	p := Patch{Commit: after, changes: map[string][]change{}}
 	files, err := s.repository.files(before, after)
 	for i := 0; i < len(files) && err == nil; i++ {
+		s.tree[files[i]] = true
 		for _, name := range s.project.labsOf(files[i], s.labs) {
 			lab, _ := machine.FindLab(name) // It is a lab's own name.
 			known := slices.ContainsFunc(s.labs, func(l machine.Lab) bool { return l.Name == name })
@@ -187,8 +200,8 @@ func (s *session) patch(before, after Commit) (Patch, error) {
 func (b *bench) stops(series *Series) []int {
 	stops := []int{0}
 	for i, p := range series.Patches {
-		switch first := b.lab.Name == b.labs[0].Name; {
-		case first && (len(p.changes) > 0 || b.Build != ""):
+		switch {
+		case b.every && (len(p.changes) > 0 || b.Build != ""):
 			stops = append(stops, i+1)
 		case p.concerns(b.lab):
 			stops = append(stops, b.lastChange(series, i), i+1)
@@ -217,6 +230,15 @@ func (b *bench) walk(series *Series) error {
 		}
 		series.Added = append(series.Added, b.extra...)
 	}
+	if !b.every { // Shared code may cost something in this lab alone, and then its patch must be found.
+		regressed, err := b.regressed(b.commits[0], b.commits[stops[len(stops)-1]])
+		if err != nil {
+			return err
+		}
+		b.every, b.steps = regressed, b.steps-len(stops)
+		stops = b.stops(series)
+		b.steps += len(stops)
+	}
 	var base, last measured
 	lastPlace := 0
 	for _, place := range stops {
@@ -235,7 +257,7 @@ func (b *bench) walk(series *Series) error {
 			base, last = m, m
 			continue
 		}
-		if p := &series.Patches[place-1]; p.concerns(b.lab) || b.lab.Name == b.labs[0].Name {
+		if p := &series.Patches[place-1]; p.concerns(b.lab) || b.every {
 			if err := b.judge(p, last, m); err != nil {
 				return err
 			}
@@ -243,7 +265,7 @@ func (b *bench) walk(series *Series) error {
 				p.Since = &b.commits[lastPlace]
 			}
 		}
-		if m.Broken == "" {
+		if !m.stopped(last) {
 			last, lastPlace = m, place
 		}
 	}
@@ -251,11 +273,24 @@ func (b *bench) walk(series *Series) error {
 	if err != nil {
 		return err
 	}
-	series.Whole, series.Verdict = append(series.Whole, Judged{b.lab.Name, whole}), worse(series.Verdict, whole.Verdict)
+	series.Whole, series.Verdict = append(series.Whole, Judged{Lab: b.lab.Name, Comparison: whole}), worse(series.Verdict, whole.Verdict)
 	if lastPlace < stops[len(stops)-1] { // Nothing shows what the series' end costs.
-		series.Verdict = worse(series.Verdict, compare.Error)
+		series.Verdict, series.Whole[len(series.Whole)-1].Until = worse(series.Verdict, compare.Error), &b.commits[lastPlace]
 	}
 	return nil
+}
+
+func (b *bench) regressed(from, to Commit) (bool, error) {
+	before, err := b.at(from)
+	if err != nil || before.Broken != "" {
+		return false, err
+	}
+	after, err := b.at(to)
+	if err != nil || after.Broken != "" {
+		return false, err
+	}
+	c, err := compare.Results(before.result, after.result, b.Judging)
+	return err == nil && c.Verdict == compare.Regression, err
 }
 
 func worse(a, b compare.Verdict) compare.Verdict {
@@ -273,7 +308,7 @@ func (b *bench) judge(p *Patch, before, after measured) error {
 		return err
 	}
 	if p.Comparison == nil || worse(p.Verdict, c.Verdict) != p.Verdict {
-		p.Judged = Judged{b.lab.Name, c}
+		p.Judged = Judged{Lab: b.lab.Name, Comparison: c}
 	}
 	p.Verdict = worse(p.Verdict, c.Verdict)
 	for _, changed := range p.changes[b.lab.Name] {

@@ -96,7 +96,7 @@ var _ = Describe("a series", func() {
 	job := func() Job {
 		return Job{
 			Dir: string(repo), Range: "base..HEAD", Measure: lab.measure, Progress: progress.New(io.Discard),
-			Build: `mkdir -p ../out && cp -R virt arch ../out && ! grep -n error ` + main, Options: config.Options{Kernel: "../out"},
+			Build: `mkdir -p ../out && cp -R virt arch ../out && ! grep -Hn error ` + main, Options: config.Options{Kernel: "../out"},
 		}
 	}
 	judged := func(j Job) *Series {
@@ -135,7 +135,7 @@ var _ = Describe("a series", func() {
 		repo.commit("intel", "arch/x86/kvm/vmx/vmx.c", "cpuid(300);\n")
 		repo.commit("undo", main, "cpuid(1);\nnever(9000);\n")
 		repo.commit("other", "arch/s390/kvm/a.c", "never(1);\n", "Documentation/a.rst", "text")
-		repo.commit("broken", main, "cpuid(1);\nnever(9000);\nerror;\n")
+		repo.commit("broken", main, "cpuid(1);\nnever(9000);\n error;\n")
 		repo.commit("rare", main, "cpuid(1);\nnever(9000);\nnmi(500);\n")
 		Expect(os.WriteFile(filepath.Join(string(repo), main), []byte("unsaved"), 0o666)).To(Succeed())
 		before := repo.git("status", "--porcelain", "--branch") + repo.git("reflog") + repo.git("worktree", "list")
@@ -147,7 +147,7 @@ var _ = Describe("a series", func() {
 		}))
 		Expect(s).To(And(HaveField("Verdict", compare.Regression), HaveField("Added", ContainElement("nmi"))))
 		Expect(written(s, "text")).To(And(HavePrefix("REGRESSION: of 8 patches, 3 regressed, 1 not exercised, 1 broken\n"),
-			ContainSubstring("undone by"), ContainSubstring("it does not build: 3:error;")))
+			ContainSubstring("undone by"), ContainSubstring("it does not build: virt/kvm/main.c:3: error;")))
 		Expect(s.Patches[1].UndoneBy).To(HaveField("Subject", "undo"))
 		Expect(s.Patches[7].Since).To(HaveField("Subject", "other"))
 		Expect(strings.Split(written(s, "mail"), "\n")).To(And(HaveEach(MatchRegexp(`^.{0,72}$`)), ContainElement(MatchRegexp(`^\[2/8\] \w{12} \("=slow"\)`))))
@@ -179,7 +179,33 @@ var _ = Describe("a series", func() {
 
 	It("does not pass when its last commit does not build", func() {
 		repo.commit("broken", main, "error;\n")
-		Expect(judged(job()).Verdict).To(Equal(compare.Error))
+		Expect(written(judged(job()), "text")).To(HavePrefix("ERROR"))
+	})
+
+	It("builds again what failed for no fault of the source", func() {
+		repo.commit("one", main, "cpuid(2);\n")
+		j, full := job(), filepath.Join(GinkgoT().TempDir(), "full")
+		j.Build += " && { grep -q never " + main + " || ! test -e " + full + "; }"
+		Expect(os.WriteFile(full, nil, 0o666)).To(Succeed())
+		Expect(judged(j).Verdict).To(Equal(compare.Error))
+		Expect(os.Remove(full)).To(Succeed())
+		Expect(judged(j).Verdict).To(Equal(compare.Pass))
+	})
+
+	It("does not blame a branch for what it merged from its base", func() {
+		repo.git("checkout", "--quiet", "-b", "upstream")
+		repo.commit("theirs", main, "cpuid(900);\n")
+		repo.git("checkout", "--quiet", "-b", "mine", "base")
+		repo.commit("mine", "smp.c", "f();\n")
+		repo.git("merge", "--quiet", "--message", "merge", "upstream")
+		j := job()
+		j.Range = "upstream..HEAD"
+		Expect(rows(judged(j))).To(Equal([]string{"merge not-exercised 1 0 amd64"}))
+	})
+
+	It("does not take one file for another whose path it ends", func() {
+		repo.commit("namesake", "kvm/main.c", "f();\n")
+		Expect(rows(judged(job()))).To(Equal([]string{"namesake not-exercised 1 0 amd64"}))
 	})
 
 	DescribeTable("refuses what it cannot judge", func(change func(*Job), complaint string) {
@@ -216,6 +242,8 @@ var _ = DescribeTable("the lines that a change is held to", func(before, after s
 	Entry("a call's second line", "f(a,\n  b);\n", "f(a,\n  c);\n", "false [{a.c 1 2}]"),
 	Entry("a branch, apart from its test", "if (a)\n\tf();\n", "if (a)\n\tg(\"/* (\");\nh();\n", "false [{a.c 2 2}]", "false [{a.c 3 3}]"),
 	Entry("a removal, as the commit before has it", "f();\nif (a) {\n\tg();\n}\n", "f();\n", "true [{a.c 2 2}]", "true [{a.c 3 3}]"),
+	Entry("a condition of the preprocessor, by the code that follows", "#ifdef A\n\nf();\n#endif\n", "#ifndef A\n\nf();\n#endif\n", "false [{a.c 3 3}]"),
+	Entry("an else", "if (a)\n\tf();\ng();\n", "if (a)\n\tf();\nelse\ng();\n", "false [{a.c 4 4}]"),
 	Entry("a macro, where it is used", "#define N 1\n\nf(N);\n", "#define N 2\n\nf(N);\n", "false [{a.c 1 1} {a.c 3 3}]"),
 )
 

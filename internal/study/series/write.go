@@ -67,6 +67,9 @@ func (r Summary) document(patches ...doc.Block) doc.Doc {
 		}
 		fact("unchecked", strings.Join(whole.Unchecked, "; "))
 		title := "The whole series against its base"
+		if whole.Until != nil {
+			title = "The series only as far as " + whole.Until.Short() + " against its base"
+		}
 		if o.Lab != "" {
 			title += ", in the " + whole.Lab + " lab"
 		}

@@ -51,10 +51,10 @@ func (c *course) stretches() (all [][]int, changed bool) {
 }
 
 // choose finds the ends. One night that stands alone at an end does not give a level,
-// unless it is the latest and the clock is one on which nights repeat.
+// unless the clock is one on which nights repeat.
 func (c *course) choose(nights []Night) {
 	last := len(nights) - 1
-	if len(c.sound) == 0 {
+	if len(c.sound) == 0 || c.sound[0] == last {
 		c.outer = ends{[]int{0}, []int{last}}
 		return
 	}
@@ -63,7 +63,7 @@ func (c *course) choose(nights []Night) {
 	outer := ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
 	lab := nights[last].Outline.Origin.Clock == result.ClockInstructions
 	inner := all
-	if changed && len(c.sound) > 2 && len(first) == 1 {
+	if changed && len(c.sound) > 2 && len(first) == 1 && !lab {
 		inner = inner[1:]
 	}
 	if changed && len(c.sound) > 2 && len(latest) == 1 && !lab {
@@ -77,7 +77,7 @@ func (c *course) choose(nights []Night) {
 		c.firm = ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
 		fallthrough
 	case len(all) > 1:
-		c.outer, c.lone = outer, !lab
+		c.outer, c.lone = outer, true
 	}
 	if c.sound[len(c.sound)-1] < last { // The latest night is judged whatever is wrong with it.
 		c.outer, c.lone = ends{outer.first, []int{last}}, false

@@ -147,8 +147,8 @@ func (h *History) noteGaps(source Source, courses []*course) {
 	if len(source.Broken) > 0 {
 		h.note("The cell broke or did not run in " + some(source.Broken, 5) + ".")
 	}
-	if n := len(h.Nights); 2*h.gaps > n+len(source.Broken) || n > 0 && source.brokenAfter(h.Nights[n-1].File) {
-		h.doubt("The latest night, or most nights, gave no usable result. Repair the runs, or choose others with --cell and --workload.")
+	if n := len(h.Nights); 2*h.gaps >= max(1, n+len(source.Broken)) || n > 0 && source.brokenAfter(h.Nights[n-1].File) {
+		h.doubt("The latest night, or half of the nights, gave no usable result. Repair the runs, or choose others with --cell and --workload.")
 	}
 }
 

@@ -284,6 +284,6 @@ var _ = Describe("nights in the lab", func() {
 		Expect(after(each(func(b *result.Boot) { b.Losses.Lost, b.RoundTrip = 1, 4500 })).Verdict).To(Equal(judge.Regression))
 	})
 	It("fail on the loss of a workload's own exit", func() {
-		Expect(after(each(func(b *result.Boot) { b.Rows = nil })).Headline()).To(Equal("cpuid ended worse than at first; no change in 10 nights; evidence is missing for 5 nights"))
+		Expect(after(each(func(b *result.Boot) { b.Rows = nil })).Headline()).To(Equal("cpuid ended worse than at first; no clear step in 10 nights; evidence is missing for 5 nights"))
 	})
 })

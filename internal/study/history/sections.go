@@ -29,7 +29,8 @@ func (h *History) Headline() string {
 	if len(events) > 0 && events[len(events)-1].Creep {
 		found = append(found, "creep")
 	}
-	summary := cmp.Or(strings.Join(found, " and "), "no change") + " in " + spell.Plural(len(h.Nights), "night")
+	none := map[bool]string{true: "no clear step", false: "no change"}[len(worse) > 0]
+	summary := cmp.Or(strings.Join(found, " and "), none) + " in " + spell.Plural(len(h.Nights), "night")
 	if h.gaps > 0 {
 		summary += "; evidence is missing for " + spell.Plural(h.gaps, "night")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
+	"github.com/kvmbench/kvmbench/internal/render/output"
 )
 
 // Formats are the ways to write histories, by name.
@@ -36,7 +37,7 @@ func writeText(w io.Writer, histories []*History) error {
 	for _, h := range histories {
 		all = slices.Concat(all, doc.Doc{h.banner()}, h.sections(), doc.Doc{doc.Notes(h.Notes)})
 	}
-	return all.WriteText(w)
+	return all.WriteWrapped(w, output.ScreenWidth)
 }
 
 // writeCSV writes a line for each step and creep, and one for each figure's level.

@@ -37,6 +37,8 @@ func (f *Figure) decide(t trial) {
 		f.settle(Info, Untested)
 	case over && (f.Primary || f.far(t) || f.past(t)):
 		f.settle(Inconclusive, MayHaveRisen)
+	case f.strays(t):
+		f.settle(Inconclusive, MayHaveRisen)
 	case over:
 		f.settle(Info, MayHaveRisen)
 	case f.down.rise() > 0 && f.down.rise() >= f.Allowance && f.down.p(f.Allowance, true) <= f.level:
@@ -97,6 +99,16 @@ func (f *Figure) far(t trial) bool {
 	return level > t.from.level && level-t.from.level >= tuning.Far*f.Allowance
 }
 
+// strays reports whether several boots of a whole workload are far worse than any of the base's,
+// which neither trimming nor their spread may hide. Where a preemption can do that, most must be.
+func (f *Figure) strays(t trial) bool {
+	boots, least := t.next.all(), tuning.Stray
+	if f.metric.Heavy {
+		least = max(least, len(boots)/2+1)
+	}
+	return !f.IsRow() && (f.Primary || f.metric.Heavy) && len(boots) >= least && boots[len(boots)-least]-slices.Max(t.base.all()) >= tuning.Far*f.Allowance
+}
+
 // past reports whether a figure that preemptions leave alone is evidently past its
 // threshold, taken as the only figure.
 func (f *Figure) past(t trial) bool {
@@ -134,7 +146,7 @@ func (w *Workload) applyPolicy(f *Figure) {
 			f.settle(Info, Accepted)
 		}
 	}
-	limit := f.metric.Sign() * f.setting.Limit
+	limit := f.metric.Sign()*f.setting.Limit + f.hidden()
 	switch {
 	case !f.setting.HasLimit || w.untraced || w.disturbed || f.IsRow() && w.find(f.With(figure.Rate)).New == 0:
 	case f.metric.Sign()*f.New > limit || f.latest() > limit:

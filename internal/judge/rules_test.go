@@ -101,6 +101,7 @@ var _ = DescribeTable("every rule holds for every kind of input", func(base, nex
 	Entry("2: one long preemption", one(plain), one(plain).sometimes(1, msr(1, 5e8)), pass),
 	Entry("2: a quarter of the boots are full of slow exits", one(plain), one(plain).sometimes(2, msr(60, 1.5e6)), unsure, saying("more slow exits than preemptions")),
 	Entry("2: a slow path against a preempted base", one(plain).sometimes(1, msr(1, 5e8)), one(msr(3980, 1500), msr(20, 1e5)), fail),
+	Entry("2: most boots wait for lost wake-ups", one(plain), one(plain).each(func(i int, b *result.Boot) { b.Window *= uint64(1 + 2*min(1, i/3)) }), unsure),
 	Entry("2: a stall in all boots but one", one(plain), one(plain).sometimes(7, msr(1, 2e7)), fail),
 
 	Entry("3: one slow vCPU of 32", among(32, exits{msr(200, 1500)}, msr(200, 1500)), among(32, exits{msr(200, 1500)}, msr(200, 3000)), fail, saying("worst_vcpu: .* is vCPU 31")),

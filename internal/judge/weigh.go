@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -32,7 +33,7 @@ func (w *Workload) weigh(arch string) {
 		return
 	}
 	works = [2][]result.Work{steadied(works[0]), steadied(works[1])}
-	base, weight := profile.Mean(works[0]), &Weight{}
+	base, weight := typical(arch, works[0]), &Weight{}
 	change := func(work result.Work) result.Work {
 		d := profile.Difference(base, work)
 		maps.DeleteFunc(d.Costly, func(class string, _ float64) bool { return w.ruledApart(class, id) })
@@ -55,12 +56,19 @@ func (w *Workload) weigh(arch string) {
 	}
 	w.byID[id], w.Figures = f, slices.Insert(w.Figures, 0, f)
 	if len(works[1]) > 0 {
-		weight.change = change(profile.Mean(works[1]))
+		weight.change = change(typical(arch, works[1]))
 		weight.Cycles = profile.Cost(arch, weight.change)
 		weight.costly = profile.Likely(arch, result.Work{Costly: weight.change.Costly})
 		weight.ran = max(weight.change.Instructions+weight.change.LabOnly, ran(w.next)-ran(w.base))
 		w.Weight, f.Weight = weight, weight
 	}
+}
+
+// typical returns the mean of the boots that a level keeps.
+func typical(arch string, works []result.Work) result.Work {
+	sorted := slices.SortedFunc(slices.Values(works), func(a, b result.Work) int { return cmp.Compare(profile.Likely(arch, a), profile.Likely(arch, b)) })
+	odd := int(tuning.OddBoots * float64(len(works)))
+	return profile.Mean(sorted[odd : len(works)-odd])
 }
 
 // steadied gives each boot the median boot's classes. A timer tick can be in one boot's
@@ -111,13 +119,18 @@ func (w *Workload) ruledApart(name string, cycles figure.ID) bool {
 }
 
 // judgeCycles finishes the verdict on the weight, and reports whether it stands in for
-// the figures that count instructions. It does unless it failed, which they then detail.
+// the figures that count instructions. It does unless it failed, which they then detail,
+// or passed only by what the policy allows another figure.
 func (w *Workload) judgeCycles() bool {
 	f := w.whole(figure.Cycles)
-	if w.Weight == nil || f.Threshold == 0 {
+	if w.Weight == nil || f.Threshold == 0 && f.Ground != ReportOnly {
 		return false
 	}
+	own := *f
+	own.setting = w.options.Policy.Own(f.ID)
 	switch {
+	case f.Threshold == 0 || f.setting.Threshold > own.setting.Threshold && f.Verdict == Pass:
+		return !own.setting.ReportOnly && f.rise() < w.threshold(&own)*f.Base
 	case w.Weight.Low <= -f.Allowance && w.Weight.High >= tuning.Unproven*f.Allowance:
 		f.settle(Inconclusive, EitherWay)
 	case f.Verdict == Regression && w.Weight.costly < f.Allowance && w.whole(figure.Total).rise() > 0 && w.trade(w.whole(figure.RoundTrip)) == Pass:

@@ -113,6 +113,9 @@ func (j *judging) finish(cmd *cobra.Command, c *compare.Comparison, baseName, ne
 }
 
 func (j *judging) print(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) (err error) {
+	if arch := c.New.Origin.Arch; j.guest != nil && j.guest.Arch != "" && arch != "" && j.guest.Arch != arch {
+		return fmt.Errorf("%s is a guest on %s, and the results are of %s; give --guest a recording of the same architecture", j.guest.Name, j.guest.Arch, arch)
+	}
 	write := func(w io.Writer) error {
 		return j.write(w, output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all, Guest: j.guest})
 	}

@@ -173,6 +173,18 @@ func (p *Policy) For(id figure.ID) Setting {
 			s.Threshold = inherited.Threshold
 		}
 	}
+	return p.over(s, id)
+}
+
+// Own returns what the entries that match a figure itself say about it.
+func (p *Policy) Own(id figure.ID) Setting {
+	if p == nil {
+		return Setting{}
+	}
+	return p.over(Setting{}, id)
+}
+
+func (p *Policy) over(s Setting, id figure.ID) Setting {
 	for _, i := range p.rules.find(id) {
 		rule := &p.Rules[i]
 		if rule.Threshold != 0 {

@@ -3,8 +3,10 @@ package doc
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/table"
 )
 
@@ -22,7 +24,7 @@ func (d Doc) WriteWrapped(w io.Writer, width int) error { return write(w, d.Wrap
 // under its last column, and a command after a backslash.
 func (d Doc) Wrapped(width int) string {
 	var out strings.Builder
-	for text := range strings.Lines(draw(d, "\n", Block.text)) {
+	for text := range strings.Lines(draw(narrowed(d, width), "\n", Block.text)) {
 		lead, command, isCommand := strings.Cut(strings.TrimSuffix(text, "\n"), commandMark)
 		words, more := shellWords(command), ` \`
 		if !isCommand {
@@ -48,6 +50,42 @@ func (d Doc) Wrapped(width int) string {
 		out.WriteString(line + "\n")
 	}
 	return out.String()
+}
+
+// narrowed turns each table that leaves its last column no room into a list of its rows.
+func narrowed(d Doc, width int) (fitted Doc) {
+	for _, block := range d {
+		switch b := block.(type) {
+		case Section:
+			b.Blocks = narrowed(b.Blocks, width)
+			block = b
+		case *Table:
+			if b.Len() > 0 && slices.ContainsFunc(strings.Split(b.text(), "\n"), func(row string) bool {
+				return table.Width(row) > width && table.Width(lastColumn.FindString(row)) > width*2/3
+			}) {
+				block = b.list()
+			}
+		}
+		fitted = append(fitted, block)
+	}
+	return fitted
+}
+
+func (t *Table) list() Lines {
+	var lines Lines
+	if t.Title != "" {
+		lines = Lines{t.Title + ":"}
+	}
+	for _, row := range t.Rows[1:] {
+		var cells []string
+		for i, cell := range row[1:] {
+			if cell.Text != "" {
+				cells = append(cells, strings.TrimPrefix(t.Rows[0][i+1].Text+": "+cell.Text, ": "))
+			}
+		}
+		lines = append(lines, plain.Line("* "+strings.Join(slices.Insert(cells, 0, row[0].Text), "; ")))
+	}
+	return append(lines, t.After...)
 }
 
 var shellWord = regexp.MustCompile(`(?:\\.|'[^']*'|\S)+`)

@@ -21,19 +21,22 @@ type exitKind struct {
 
 // Guest is a real guest's exits, for each vCPU and second.
 type Guest struct {
-	Name  string
-	rates map[exitKind]float64
+	Name, Arch string
+	rates      map[exitKind]float64
 }
 
 // NewGuest takes the rates of a recording's exits.
 func NewGuest(name string, r *result.Result) (*Guest, error) {
-	g := &Guest{Name: name, rates: map[exitKind]float64{}}
+	g := &Guest{Name: name, Arch: r.Origin.Arch, rates: map[exitKind]float64{}}
 	var seconds float64
 	for i := range r.Workloads {
 		w := &r.Workloads[i]
 		for _, b := range w.Boots {
 			if b.Window == 0 {
 				return nil, fmt.Errorf(`%s does not say how long it took; record the guest with "kvmbench record", or import it with --window`, name)
+			}
+			if b.Losses.Lost > 0 {
+				return nil, fmt.Errorf(`%s lost events, so its rates are not known; record the guest again with a larger buffer`, name)
 			}
 			seconds += float64(b.Window) / 1e9 * float64(figure.Alone(&result.Workload{Boots: []result.Boot{b}}, &r.Origin).Width())
 		}
@@ -132,7 +135,11 @@ func (r Report) guestLine() string {
 	for _, each := range r.Guest.rates {
 		rate += each
 	}
-	return fmt.Sprintf("%s would lose %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, shareSpan(share), spell.Rate(rate), cyclesPerNanosecond)
+	verb := "lose"
+	if share.High < 0 {
+		verb, share = "gain", share.Times(-1)
+	}
+	return fmt.Sprintf("%s would %s %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, verb, shareSpan(share), spell.Rate(rate), cyclesPerNanosecond)
 }
 
 func shareSpan(share instruction.Cycles) string {

@@ -69,7 +69,10 @@ func (c *Calibration) WriteTable(w io.Writer) error {
 	rows := [][]string{{"workload", "figure", "value", "between boots", "between runs", "detectable", "threshold"}}
 	several := figure.Runs(c.joined) > 1
 	for _, f := range c.Figures {
-		runs, threshold := "-", spell.Percent(f.Threshold)
+		level, runs, threshold := spell.Value(f.Base, f.Unit), "-", spell.Percent(f.Threshold)
+		if f.Metric == figure.Cycles { // They are given only as a change.
+			level = "-"
+		}
 		if several {
 			runs = spell.Percent(f.Runs)
 		}
@@ -79,7 +82,7 @@ func (c *Calibration) WriteTable(w io.Writer) error {
 			threshold += " -> " + spell.Percent(f.Advised)
 		}
 		rows = append(rows, []string{
-			f.Workload, output.NameOf(f.ID, f.Label), spell.Value(f.Base, f.Unit), spell.Percent(f.Boots), runs, spell.Percent(f.Detectable), threshold,
+			f.Workload, output.NameOf(f.ID, f.Label), level, spell.Percent(f.Boots), runs, spell.Percent(f.Detectable), threshold,
 		})
 	}
 	_, err := io.WriteString(w, table.Render("llrrrrl", rows))

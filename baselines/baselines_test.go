@@ -55,7 +55,7 @@ var _ = It("ships a baseline of its edition's quick suite for each lab", func() 
 	GinkgoT().Chdir(GinkgoT().TempDir())
 	names, err := baselines.Store{}.Names()
 	Expect(names, err).To(HaveLen(len(machine.Labs)))
-	quick, err := catalog.Select(nil, "quick", nil)
+	quick, err := catalog.Select(nil, "quick", nil, nil)
 	Expect(err).NotTo(HaveOccurred())
 	for _, name := range names {
 		b, err := baselines.Store{}.Load(name)

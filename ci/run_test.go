@@ -97,7 +97,7 @@ var _ = Describe("the main job", func() {
 				Expect(row.VMMExits).To(Equal(row.Time.Count))
 			}
 		}
-		Expect(os.Stat(path)).To(HaveField("Size()", BeNumerically("<", map[bool]int{true: 200_000, false: 2 << 20}[r.Origin.Lab != ""])))
+		Expect(os.Stat(path)).To(HaveField("Size()", BeNumerically("<", map[bool]int{true: 400_000, false: 2 << 20}[r.Origin.Lab != ""])))
 		Expect(kt.Kvmbench("baseline", "check", "--advise", path)).To(gexec.Exit(0))
 	})
 

@@ -43,6 +43,8 @@ type Options struct {
 	// WorkloadFiles define workloads that Workloads can name. When that is
 	// empty, they all run.
 	WorkloadFiles []string
+	// Tests are built trees of kvm-unit-tests or of KVM's selftests, whose tests are workloads in the same way.
+	Tests []string
 	// Suite is "quick" or "full".
 	Suite string
 	// Boots defaults to 10 on the wall clock. On the instruction clock it defaults

@@ -93,7 +93,7 @@ func (r *Result) masked() *Result {
 		w := &safe.Workloads[i]
 		w.Error, w.Unsupported, w.Boots = plain.Mask(w.Error), plain.Mask(w.Unsupported), slices.Clone(w.Boots)
 		for j := range w.Boots {
-			w.Boots[j].Warnings = maskEach(w.Boots[j].Warnings)
+			w.Boots[j].Warnings, w.Boots[j].Failure = maskEach(w.Boots[j].Warnings), plain.Mask(w.Boots[j].Failure)
 		}
 	}
 	return &safe

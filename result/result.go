@@ -119,6 +119,8 @@ type Workload struct {
 	// Varies is true when the workload's boots differ even on the instruction clock,
 	// although it has Causes.
 	Varies bool `json:"varies,omitempty"`
+	// Test is true for a test of kvm-unit-tests or a selftest, which passes or fails.
+	Test bool `json:"test,omitempty"`
 	// Unsupported says why the workload cannot run on this host.
 	Unsupported string `json:"unsupported,omitempty"`
 	// Error says why the workload stopped short. Finished boots are kept.
@@ -147,6 +149,8 @@ type Boot struct {
 	Disturbed bool `json:"disturbed,omitempty"`
 	// Start is the time from starting the VMM until the VM could run.
 	Start uint64 `json:"start_ns,omitempty"`
+	// Failure says why a test failed in this boot.
+	Failure string `json:"failure,omitempty"`
 	// Figures are the workload's own.
 	Figures []Figure `json:"figures,omitempty"`
 	// Tick is the step of the time stamps, where they were rounded.

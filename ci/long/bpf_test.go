@@ -24,10 +24,15 @@ func recorded(text string) result.Boot {
 	return r.Workloads[0].Boots[0]
 }
 
+// traced leaves out KVM's own counters, which each recording reads at its own moments.
+func traced(boot result.Boot) []result.Row {
+	return slices.DeleteFunc(slices.Clone(boot.Rows), func(row result.Row) bool { return row.Event == result.Counter })
+}
+
 // countsOf gives each row's exits, and how many of them went to the VMM.
 func countsOf(boot result.Boot) map[string][2]uint64 {
 	counts := map[string][2]uint64{}
-	for _, row := range boot.Rows {
+	for _, row := range traced(boot) {
 		name := fmt.Sprintf("VM %d vCPU %d %s %s %s idle=%t", row.VM, row.VCPU, row.Event, row.Reason, row.Label, row.Idle)
 		counts[name] = [2]uint64{counts[name][0] + row.Time.Count, counts[name][1] + row.VMMExits}
 	}
@@ -53,7 +58,7 @@ func expectAlike(bpf, tracefs result.Boot, name string) {
 		Expect(exit).To(And(HaveField("Event", tracefs.Slowest[i].Event), HaveField("Duration", BeNumerically("~", tracefs.Slowest[i].Duration, slack+interrupt))), name)
 	}
 	times := func(boot result.Boot) (exits, all, vmm uint64) {
-		for _, row := range boot.Rows {
+		for _, row := range traced(boot) {
 			exits, all, vmm = exits+row.Time.Count, all+row.Time.Sum, vmm+row.VMMTime
 		}
 		return exits, all, vmm

@@ -78,7 +78,7 @@ for name in tiny_tracefs tiny_perf_event; do
 done
 kill -TERM $tracefs $perf_event $bpf; touch over; wait $tracefs; wait $perf_event; wait $bpf; wait $container
 for file in tracefs.json perf_event.json bpf.json container.json tracefs.data perf_event.data; do
-	echo == $file; kvmbench report $file --format csv | cut -d, -f2-4 | sort
+	echo == $file; kvmbench report $file --format csv | cut -d, -f2-4 | grep -v ^counter | sort
 done
 for method in tracefs perf_event; do for event in vmexit ioport; do
 	echo == perf $method $event; perf kvm -i $method.data stat report --event=$event 2>&1

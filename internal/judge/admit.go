@@ -27,6 +27,9 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 	if w.retimed {
 		w.unchecked = append(w.unchecked, "traced times, since only one side traced which exits were a nested guest's")
 	}
+	if a.Test && b.Test && !w.admitTest(a, b) {
+		return w
+	}
 	w.base, w.next = figure.Pair(w.usable("base", *a), w.usable("new", *b), &next.Origin)
 	for _, cause := range figure.Missing(a) {
 		w.flawed(Error, fmt.Sprintf("the base has no %s %s, which the workload exists to cause", cause.Event, cause.Reason))
@@ -41,6 +44,37 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 		w.noteUncounted(next.Origin.Arch)
 	}
 	return w
+}
+
+// admitTest judges a test's outcome, and reports whether both sides always passed, so that its
+// figures mean something. A test is not written to repeat, so its exits' times are only shown.
+func (w *Workload) admitTest(base, next *result.Workload) bool {
+	failed := func(of *result.Workload) (share float64, why string) {
+		failures := slices.DeleteFunc(slices.Clone(of.Boots), func(b result.Boot) bool { return b.Failure == "" })
+		if len(failures) > 0 {
+			why = failures[0].Failure
+		}
+		return float64(len(failures)) / float64(len(of.Boots)), why
+	}
+	was, _ := failed(base)
+	is, why := failed(next)
+	w.retimed, w.test = true, true
+	switch {
+	case was == 0 && is == 0:
+		return true
+	case is == 0:
+		w.flawed(Pass, "the test failed in the base, and now passes")
+	case was == 1 || was > 0 && is < 1:
+		w.flawed(Info, "the test fails on both sides: "+why)
+	default:
+		f := w.event(figure.ID{Workload: w.Name}.Whole(figure.Failed), was, is, "the test now fails: "+why)
+		if f.Verdict == Regression && (was > 0 || is < 1) {
+			f.Verdict, f.Detail = Inconclusive, fmt.Sprintf("the test fails in %.0f%% of the boots, and did in %.0f%%: %s", 100*is, 100*was, why)
+		}
+		w.applyPolicy(f)
+		w.Figures, w.flaw = []*Figure{f}, f.Verdict
+	}
+	return false
 }
 
 // flawed records missing evidence, and the verdict that it forces.
@@ -68,6 +102,8 @@ func (w *Workload) bothRan(base, next *result.Workload, baseEdition int) bool {
 		w.flawed(Error, "stopped short on the new side: "+next.Error)
 	case base == nil && next.Since > baseEdition:
 		w.flawed(Info, "not yet judged: the kvmbench that measured the base did not have it; save a new baseline")
+	case next.Test && (base == nil || unsupported(base)):
+		w.flawed(Info, "not judged: the base skipped this test, or did not have it")
 	case base == nil || unsupported(base):
 		w.flawed(Inconclusive, "did not run in the base; measure a base that has it, or name the workloads to compare with --workload")
 	case len(base.Boots) == 0:
@@ -118,8 +154,9 @@ func (w *Workload) usable(side string, of result.Workload) *result.Workload {
 			w.warn(side, strings.TrimSuffix(warning, "."))
 		}
 		switch {
-		case w.untraced:
-		case len(of.Causes) == 0 && len(b.Figures) == 0 && (b.RoundTrip == 0 || exitsAreUsual) && !slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 || r.Lacks != "" }):
+		case w.untraced, of.Test:
+		case len(of.Causes) == 0 && len(b.Figures) == 0 && (b.RoundTrip == 0 || exitsAreUsual) && !figure.Tabular(b) &&
+			!slices.ContainsFunc(b.Rows, func(r result.Row) bool { return r.Time.Count > 0 && r.Event != result.Counter }):
 			w.flawed(Error, fmt.Sprintf("a %s boot has no exits at all", side))
 		case figure.Tabular(b) && len(b.Figures) > 0: // A benchmark's figures can be judged without its exits.
 		case figure.Tabular(b):

@@ -136,6 +136,11 @@ func (w *Workload) trade(f *Figure) Verdict {
 		if whole.Verdict == Improvement {
 			return Inconclusive
 		}
+	case f.Event == result.Counter:
+		// Much of what a flush or a fault costs falls outside the exits, so only a gain there excuses it.
+		if whole.Verdict == Improvement || total.Verdict == Improvement {
+			return Pass
+		}
 	case f.Metric == figure.Rate:
 		// More exits of one reason are no loss unless the exit time or the common path is.
 		for _, of := range []*Figure{whole, total} {

@@ -3,6 +3,7 @@ package judge
 import (
 	"math"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
@@ -78,6 +79,9 @@ func (w *Workload) allowance(f *Figure) float64 {
 	case figure.WorstVCPU:
 		return max(share, w.material()*f.next.OneExit/w.whole(figure.Time).next.OneExit/float64(w.base.Width()))
 	case figure.Rate:
+		if f.Event == result.Counter { // It has no price, so it must be material beside the exits.
+			few = max(few, tuning.Material*w.whole(figure.Exits).Base)
+		}
 		if cost := w.find(f.With(figure.TrimmedMean)).New; cost > 0 {
 			few = max(few, w.material()/cost)
 		}
@@ -101,13 +105,15 @@ func (w *Workload) ungated(f *Figure) Ground {
 	traced := f.Event != figure.GuestEvent && f.Event != result.Costly && f.Metric != figure.Cycles
 	_, known := instruction.Lookup(f.Reason)
 	switch {
-	case f.Threshold == 0, f.Metric == figure.Count && !known, f.Event == result.Counter:
+	case f.Threshold == 0, f.Metric == figure.Count && !known, f.Event == result.Counter && (!arch.IsCost(f.Reason) || figure.Tabular(&w.next.Boots[0])):
 		return Shown
 	case f.setting.ReportOnly:
 		return ReportOnly
 	case w.disturbed, w.untraced && traced, w.retimed && traced && !f.metric.Counts && f.Metric != figure.Start, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
 		return Unsound
 	case !f.IsRow() && math.IsNaN(f.Base):
+		return NotInBase
+	case f.Event == result.Counter && math.IsNaN(f.Base):
 		return NotInBase
 	case f.IsRow() && w.find(f.With(figure.Rate)).New == 0:
 		return Vanished
@@ -125,9 +131,9 @@ func (w *Workload) ungated(f *Figure) Ground {
 func (w *Workload) primary(f *Figure) bool {
 	switch f.Metric {
 	case figure.RoundTrip, figure.Total, figure.Cycles:
-		return true
+		return !w.test
 	case figure.Own, figure.OwnHigher:
-		return f.next.Slack == 0
+		return f.next.Slack == 0 && !w.test
 	case figure.TrimmedMean, figure.Rate, figure.IdleRate:
 		return figure.IsCause(w.base.Workload, f.Key())
 	}

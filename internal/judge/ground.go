@@ -8,6 +8,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
+	"github.com/kvmbench/kvmbench/result"
 )
 
 // Ground is why a figure has its verdict.
@@ -84,7 +85,7 @@ func (f *Figure) Why() string {
 	case f.Ground == Rose && f.Metric == figure.Count:
 		why = fmt.Sprintf("%.3g more in each operation", f.rise())
 	case f.Ground == Rose && f.Base == 0 && f.metric.Counts:
-		why = "the base has none of these exits"
+		why = map[bool]string{false: "the base has none of these exits", true: "the base has none"}[f.Event == result.Counter]
 	case f.Ground == Held && f.rise() > f.Threshold*f.Base:
 		why = "the rise is too few exits, or too small a part of the workload's time, to matter"
 	case f.Ground == Untested && f.BootsNeeded > 0:

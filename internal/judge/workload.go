@@ -33,9 +33,11 @@ type Workload struct {
 	loop, retraced bool
 	// untraced is true when the trace cannot be judged, and disturbed when no time can.
 	untraced, disturbed bool
-	// retimed is true when tracing cost one side more, so that only the trace's counts can be judged.
+	// retimed is true when only the trace's counts can be judged.
 	retimed bool
-	move    move
+	// test is true for a test, whose pass is a claim by itself.
+	test bool
+	move move
 	// flaw is the verdict that missing evidence forces, unless a figure regresses.
 	flaw             Verdict
 	notes, unchecked []string
@@ -102,7 +104,7 @@ func (w *Workload) match() {
 		case f.Metric == figure.Exits || f.Metric == figure.VCPUExits:
 			w.exits = append(w.exits, f)
 		case f.metric.Hidden:
-		case f.setting.HasLimit && f.IsRow(), !math.IsNaN(f.Base) && (f.Metric != figure.Count || f.Base != 0 || f.New != 0), f.New > 0, f.New == 0 && f.IsOwn():
+		case f.setting.HasLimit && f.IsRow(), !math.IsNaN(f.Base) && (f.Metric != figure.Count && f.Event != result.Counter || f.Base != 0 || f.New != 0), f.New > 0, f.New == 0 && f.IsOwn():
 			w.Figures = append(w.Figures, f)
 		}
 	}
@@ -177,7 +179,7 @@ func (w *Workload) judge() {
 		w.Figures = append(w.Figures, w.event(figure.ID{Workload: w.Name, Event: cause.Event, Reason: cause.Reason, Metric: figure.Lost}, 0, 1,
 			"the workload exists to cause these exits, and no longer does: a feature has stopped working, or the guest takes another path"))
 	}
-	judged := false
+	judged := w.test
 	for _, f := range w.Figures {
 		if stopped && f.Verdict == Improvement {
 			f.settle(Info, LessWork)

@@ -46,6 +46,15 @@ type Arch struct {
 	GuestCmdline string
 	// From and Until are the exits that mark a bare-metal guest's window.
 	From, Until result.Key
+	// UnitTests is how kvm-unit-tests knows it.
+	UnitTests UnitTests
+}
+
+// UnitTests has an architecture's folder and name in kvm-unit-tests, and the QEMU arguments
+// and the firmware in its tree that those tests need.
+type UnitTests struct {
+	Dir, Arch, ROM string
+	QEMU           []string
 }
 
 // Lab is an emulated host with real KVM. Two can share an architecture.
@@ -133,6 +142,7 @@ var (
 		KernelMagic: map[int]string{0x202: "HdrS"}, Triple: "x86_64-unknown-none", KernelArch: "x86_64", Toolchain: "x86_64-linux-gnu-",
 		Kconfig:      strings.Fields("64BIT X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_IOAPIC KVM_HYPERV KVM_SMM"),
 		Guest:        []string{"-M", "pc", "-cpu", "host"},
+		UnitTests:    UnitTests{Dir: "x86", Arch: "x86_64", QEMU: strings.Fields("-device pc-testdev -device isa-debug-exit,iobase=0xf4,iosize=4 -device pci-testdev")},
 		Bare:         []string{"-bios"},
 		Linux:        []string{"-bios", "qboot.rom"},
 		GuestCmdline: "no_timer_check tsc=reliable noreplace-smp",
@@ -148,9 +158,11 @@ var (
 		KernelMagic: map[int]string{0x38: "ARM\x64", 4: "zimg", 0: "\x1f\x8b"}, Triple: "aarch64-unknown-none", KernelArch: "arm64", Toolchain: "aarch64-linux-gnu-",
 		Kconfig: []string{"SERIAL_AMBA_PL011"},
 		Guest:   []string{"-M", "virt,gic-version=3", "-cpu", "host"},
-		Bare:    []string{"-kernel"},
-		From:    result.Key{Event: result.HCall, Reason: "0xc600f0f0"},
-		Until:   result.Key{Event: result.HCall, Reason: "0xc600f0f4"},
+		UnitTests: UnitTests{Dir: "arm", Arch: "arm64",
+			QEMU: strings.Fields("-M virt,gic-version=host -cpu host -device virtio-serial-device -device virtconsole,chardev=end -chardev testdev,id=end -device pci-testdev")},
+		Bare:  []string{"-kernel"},
+		From:  result.Key{Event: result.HCall, Reason: "0xc600f0f0"},
+		Until: result.Key{Event: result.HCall, Reason: "0xc600f0f4"},
 	}
 	power = Arch{
 		Name: "ppc64le", Debian: "ppc64el", ELF: elf.EM_PPC64, Aliases: []string{"power", "ppc64el", "ppc64"},
@@ -159,8 +171,10 @@ var (
 		Console:       "hvc0",
 		KernelPackage: "linux-image-powerpc64le", KernelImage: "vmlinux",
 		Triple: "powerpc64-unknown-none", KernelArch: "powerpc", Toolchain: "powerpc64le-linux-gnu-",
-		Kconfig: strings.Fields(`PPC64 PPC_BOOK3S_64 CPU_LITTLE_ENDIAN ALTIVEC VSX PPC_POWERNV PPC_64K_PAGES PPC_64S_HASH_MMU
+		Kconfig: strings.Fields(`PPC64 PPC_BOOK3S_64 CPU_LITTLE_ENDIAN ALTIVEC VSX PPC_POWERNV PPC_OF_BOOT_TRAMPOLINE PPC_64K_PAGES PPC_64S_HASH_MMU
 			PPC_RADIX_MMU PPC_RADIX_MMU_DEFAULT KVM_BOOK3S_64 KVM_XICS`),
+		UnitTests: UnitTests{Dir: "powerpc", Arch: "ppc64", ROM: "powerpc/boot_rom.bin",
+			QEMU: strings.Fields("-M pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off -bios powerpc/boot_rom.bin")},
 		Guest: []string{"-M", "pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"},
 		Bare:  []string{"-M", "ic-mode=xics,kernel-irqchip=off,vsmt=1", "-bios"},
 		Linux: []string{"-M", "x-vof=on"},

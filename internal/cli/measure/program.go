@@ -33,7 +33,7 @@ func namesWorkload(o *config.Options, word string) bool {
 		return true
 	}
 	if !strings.Contains(word, "/") {
-		known, _ := catalog.Select(nil, "", o.WorkloadFiles) // The run reports a bad file.
+		known, _ := catalog.Select(nil, "", o.WorkloadFiles, o.Tests) // The run reports a bad file.
 		return slices.ContainsFunc(known, func(w *catalog.Workload) bool { return strings.EqualFold(w.Name, word) })
 	}
 	_, err := catalog.ReadFile(word)

@@ -48,12 +48,16 @@ func Missing(w *result.Workload) []result.Key {
 // Tabular reports whether a boot comes from a table, which lacks the distributions
 // and perhaps some rows.
 func Tabular(b *result.Boot) bool {
+	counters := 0
 	for i := range b.Rows {
-		if !b.Rows[i].Idle && b.Rows[i].Lacks != "" {
+		if row := &b.Rows[i]; row.Event == result.Counter {
+			counters++
+		} else if !row.Idle && row.Lacks != "" {
 			return true
 		}
 	}
-	return len(b.Partial) > 0
+	// A run has counters too, and may have no exits.
+	return len(b.Partial) > 0 || counters > 0 && counters == len(b.Rows) && b.HostCPU+b.Ops == 0
 }
 
 // Coarse reports whether a boot's clock could not time its exits: zeros reach into

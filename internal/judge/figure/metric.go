@@ -38,6 +38,8 @@ const (
 	// declared exits that it no longer makes.
 	Faults = "faults"
 	Lost   = "lost"
+	// Failed is the share of a test's boots in which it failed.
+	Failed = "failed"
 	// Median, Exits and VCPUExits serve the rules, and users never see them.
 	Median    = "median"
 	Exits     = "exits"
@@ -126,6 +128,7 @@ var Metrics = []Metric{
 	{Name: Count, Title: "count", Thresholds: Thresholds{0.2, 0.2, 0.2}, Event: result.Costly, named: costly},
 	{Name: Faults, Title: "warnings and oopses", Event: HostEvent, Reason: "kernel-log"},
 	{Name: Lost, Title: "lost"},
+	{Name: Failed, Title: "failed", Event: WorkloadEvent, Reason: "test"},
 	{Name: Stalls, Title: "stalls", Counts: true, Divided: true,
 		Event: WorkloadEvent, Reason: "stalls", ofBoot: overExits(func(c *cell) float64 { return float64(c.Stalls) })},
 	{Name: Mean, Title: "mean", ofRow: func(c *cell) float64 { return c.each(c.sum() / c.count()) }},

@@ -116,7 +116,7 @@ func (r Report) charts(w compare.Workload) doc.Doc {
 	charts := doc.Doc{doc.Titled("Whole workload", whole)}
 	// A handful of exits has no shape to draw.
 	rows := slices.DeleteFunc(chartedRows(w), func(f compare.Finding) bool {
-		return !f.Primary && f.Verdict != compare.Regression && max(rowOf(f, baseRows).Time.Count, rowOf(f, nextRows).Time.Count) < minChartedExits
+		return f.Event == result.Counter || !f.Primary && f.Verdict != compare.Regression && max(rowOf(f, baseRows).Time.Count, rowOf(f, nextRows).Time.Count) < minChartedExits
 	})
 	for i, f := range rows {
 		if i == maxChartedRows {

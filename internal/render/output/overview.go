@@ -60,7 +60,7 @@ func gist(w compare.Workload) string {
 	line := moved(f)
 	if f.Metric == figure.Cycles && w.Cycles != nil {
 		line = f.Why
-	} else if f.Metric == figure.Lost || f.Metric == figure.Faults {
+	} else if f.Metric == figure.Lost || f.Metric == figure.Failed || f.Metric == figure.Faults {
 		line = Name(f) + ": " + f.Why
 	} else if f.Verdict != compare.Improvement && (f.Verdict != compare.Regression || f.Threshold == 0 || f.Base == 0 || figure.Lookup(f.Metric).Heavy) {
 		line = fmt.Sprintf("%s %s: %s", Name(f), change(f), f.Why)

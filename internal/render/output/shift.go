@@ -47,7 +47,7 @@ func (r Report) shifts() doc.Section {
 		}
 		for i, kind := range shiftsByKind(base, next, perSecond) {
 			// In a trace the other kinds repeat the exits. A paste's tables were each chosen.
-			if i == 0 || r.All || kind[0].IsExit() || kind[0].Lacks != "" {
+			if i == 0 || r.All || kind[0].IsExit() || kind[0].Lacks != "" && (figure.Tabular(&base.Boots[0]) || figure.Tabular(&next.Boots[0])) {
 				t := r.shiftTable(kind, perSecond)
 				if kind[0].Event == result.Counter {
 					t = r.counterTable(kind, perSecond)

@@ -120,7 +120,9 @@ func DescribeLosses(l result.Losses) string {
 // notes lists what a reader must know besides the tables.
 func (r *Report) notes() []string {
 	notes := r.gather(func(s *Section) []string {
-		if s.Workload.Unsupported == "" {
+		if why := failure(&s.Workload); why != "" {
+			return []string{"the test failed: " + why}
+		} else if s.Workload.Unsupported == "" {
 			return nil
 		}
 		return []string{"not run: " + firstLine(s.Workload.Unsupported)}

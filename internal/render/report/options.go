@@ -83,7 +83,8 @@ func (o Options) shows(event string) bool { return o.Event == "" || o.Event == e
 func (r *Report) kinds(s *Section) (kinds [][]Line) {
 	for _, event := range Events {
 		lines := slices.DeleteFunc(s.Kind(event), func(l Line) bool { return l.Time.Count == 0 })
-		if len(lines) > 0 && r.Options.shows(event) {
+		// A suite's tables are long enough without its counters.
+		if len(lines) > 0 && r.Options.shows(event) && (event != result.Counter || r.Options.Event != "" || len(r.workloads()) == 1) {
 			kinds = append(kinds, lines)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -76,7 +77,13 @@ func New(r *result.Result, options Options) (*Report, error) {
 				section.Window += boot.Window
 				section.Ops += boot.Ops
 			}
-			section.Lines = section.lines(section.Workload.Rows(), options.Key)
+			rows := section.Workload.Rows()
+			for i := range rows {
+				if rows[i].Event == result.Counter && arch.IsLevel(rows[i].Reason) { // A level is that of a mean boot.
+					rows[i].Time.Count /= uint64(len(w.Boots))
+				}
+			}
+			section.Lines = section.lines(rows, options.Key)
 			report.Sections = append(report.Sections, section.Only(options.Event))
 		}
 	}

@@ -29,6 +29,9 @@ func Summarise(out, errOut io.Writer, r *result.Result, next string) error {
 			skipped = append(skipped, w.Name+" is unsupported: "+w.Unsupported)
 			continue
 		}
+		if why := failure(w); why != "" {
+			skipped = append(skipped, w.Name+" failed: "+why)
+		}
 		t.Add(summaryOf(w, r.Origin.Clock)...)
 	}
 	if r.Origin.Clock == result.ClockInstructions {
@@ -37,6 +40,14 @@ func Summarise(out, errOut io.Writer, r *result.Result, next string) error {
 	return report.Write(out, errOut, func(_ *Report, w io.Writer) error {
 		return doc.Doc{t, doc.Notes(skipped), doc.Command{Purpose: "To see every distribution and figure", Line: next}}.WriteText(w)
 	})
+}
+
+// failure says why a test first failed, if it did.
+func failure(w *result.Workload) (why string) {
+	for i := range w.Boots {
+		why = cmp.Or(why, w.Boots[i].Failure)
+	}
+	return firstLine(why)
 }
 
 // summaryOf gives a workload's first figure of its own, or else its dearest exit.
@@ -62,6 +73,9 @@ func summaryOf(w *result.Workload, clock string) []string {
 	if len(w.Boots) > 0 && len(w.Boots[0].Figures) > 0 && len(trips) == 0 {
 		f := w.Boots[0].Figures[0]
 		mostly = []string{f.Name + " " + spell.Value(f.Value, f.UnitOn(clock))}
+	}
+	if failure(w) != "" {
+		mostly = []string{"FAILED"}
 	}
 	if w.Error != "" {
 		mostly = append(mostly, "stopped short")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefs"
@@ -20,12 +21,14 @@ type Statistics struct {
 	last map[string]uint64
 }
 
+var kvmFolder = sync.OnceValues(tracefs.OpenKVM)
+
 // OpenStatistics starts counting from now, for the options' processes or else for all VMs.
 func OpenStatistics(o *Options) (*Statistics, error) {
 	if len(o.VCPUs) > 0 || o.Perf {
 		return nil, errors.New("KVM's statistics are of whole VMs, and perf has none, so --vcpu and --perf leave them out")
 	}
-	folder, err := tracefs.OpenKVM()
+	folder, err := kvmFolder()
 	if err != nil {
 		return nil, err
 	}
@@ -68,4 +71,30 @@ func (s *Statistics) Take() (rows []result.Row) {
 	}
 	s.last = now
 	return rows
+}
+
+// Kept returns what is stored of the counters of the given VMs, or none unless all
+// are still there. A zero is kept only where a rise from it would be judged.
+func (s *Statistics) Kept(processes []int) []result.Row {
+	if s == nil || len(processes) == 0 {
+		return nil
+	}
+	s.processes = processes
+	rows := s.Take()
+	for _, process := range processes {
+		if !slices.ContainsFunc(rows, func(row result.Row) bool { return row.VM == process }) {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(rows, func(row result.Row) bool { return row.Time.Count == 0 && !arch.IsCost(row.Reason) })
+}
+
+// VMsOf lists the processes that have exits.
+func VMsOf(rows []result.Row) (processes []int) {
+	for i := range rows {
+		if rows[i].IsExit() && !slices.Contains(processes, rows[i].VM) {
+			processes = append(processes, rows[i].VM)
+		}
+	}
+	return processes
 }

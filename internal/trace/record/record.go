@@ -85,8 +85,9 @@ func Run(ctx context.Context, o Options) (*result.Result, error) {
 		}()
 		defer func() { endCommand(); <-waited }()
 	}
-	err = o.wait(running, session)
+	statistics, err := o.wait(running, session)
 	boot, stopErr := session.Stop()
+	boot.Rows = append(boot.Rows, statistics.Kept(capture.VMsOf(boot.Rows))...)
 	origin := session.Origin()
 	err = errors.Join(err, stopErr)
 	if err != nil {
@@ -109,17 +110,20 @@ func (o *Options) command(ctx context.Context) *exec.Cmd {
 	return command
 }
 
-// wait returns when the recording should end.
-func (o *Options) wait(ctx context.Context, session *capture.Session) error {
+// wait returns when the recording should end, with KVM's statistics since it began if it covers whole VMs.
+func (o *Options) wait(ctx context.Context, session *capture.Session) (statistics *capture.Statistics, err error) {
 	if o.Delay > 0 {
 		select {
 		case <-ctx.Done():
-			return nil
+			return nil, nil
 		case <-time.After(o.Delay):
 		}
 		if err := session.Resume(); err != nil {
-			return err
+			return nil, err
 		}
+	}
+	if len(o.CPUs)+len(o.Threads) == 0 {
+		statistics, _ = capture.OpenStatistics(&o.Options) // Without debugfs they are unknown.
 	}
 	o.Started(session)
 	var over, check <-chan time.Time
@@ -139,6 +143,6 @@ func (o *Options) wait(ctx context.Context, session *capture.Session) error {
 		case <-over:
 		case <-session.Failed():
 		}
-		return nil
+		return statistics, nil
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/trace/capture"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
@@ -43,7 +44,7 @@ func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Bo
 		}
 		s.Recorder = nil
 	}
-	if s.Twice && (s.Recorder != nil || len(s.Driver.script().Figures) > 0 || s.Kind == catalog.Program) {
+	if s.Twice && (s.Recorder != nil || len(s.Driver.script().Figures) > 0 || s.Kind == catalog.Program || s.Driver.script().Kept) {
 		return runTwice(ctx, s, observe, log)
 	}
 	return runRetrying(ctx, s, observe, log)
@@ -70,8 +71,8 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	r := &run{Spec: s, script: s.Driver.script(), observe: observe, place: host.This.Placement(), stage: "it was starting"}
-	printed := newPrinted(&r.script, log)
-	r.console = newConsole(printed, r.Made, r.Soon, r.Start, r.End, r.Last, r.Functions)
+	r.printed = newPrinted(&r.script, log)
+	r.console = newConsole(r.printed, r.Made, r.Soon, r.Start, r.End, r.Last, r.Functions)
 	command := vmm.Command{Argv: s.Argv, Dir: s.Dir, Monitor: s.OurQEMU(), Held: s.Kind == catalog.Command, SmallPages: s.SmallPages, Node: r.node(), Line: r.console.line}
 	if r.Prompts {
 		command.Partial = r.console.partial
@@ -108,7 +109,7 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 		err = s.Driver.measure(ctx, r)
 	}
 	if err == nil {
-		err = printed.addTo(ctx, r)
+		err = r.printed.addTo(ctx, r)
 	}
 	if err == nil && r.Functions != "" {
 		err = r.nameFunctions(ctx)
@@ -143,6 +144,9 @@ type run struct {
 	hushed   func()
 	console  *console
 	observer Observer
+	printed  *printed
+	// statistics are KVM's own since the window opened, where they can be read.
+	statistics *capture.Statistics
 	// stage says what the guest was doing, for errors.
 	stage   string
 	opened  time.Time
@@ -352,6 +356,9 @@ func (r *run) startObserving() error {
 
 // open starts the window, dropping what was seen before it if afresh is set.
 func (r *run) open(afresh bool) (err error) {
+	if _, untraced := r.observer.(blind); !untraced {
+		r.statistics, _ = capture.OpenStatistics(&capture.Options{Processes: r.processes()}) // Without debugfs they are unknown.
+	}
 	if afresh {
 		_, err = r.observer.Take()
 	}
@@ -366,6 +373,14 @@ func (r *run) open(afresh bool) (err error) {
 	return err
 }
 
+// processes returns the VMM's, or all that a command has started.
+func (r *run) processes() []int {
+	if r.Kind == catalog.Command {
+		return vmm.Family(r.vm.PID())
+	}
+	return []int{r.vm.PID()}
+}
+
 func (r *run) close() error {
 	window, cpu := time.Since(r.opened), r.cpuTime()-r.cpuUsed
 	r.unhush()
@@ -373,7 +388,12 @@ func (r *run) close() error {
 	r.observer = nil
 	b := &r.boot
 	b.Ops, b.Window, b.HostCPU = r.Ops, uint64(window), uint64(max(0, cpu))
-	b.Rows, b.Losses, b.Warnings = byVCPU(seen.Rows), seen.Losses, append(b.Warnings, seen.Warnings...)
+	vms := r.processes()
+	if r.Kind == catalog.Command {
+		vms = capture.VMsOf(seen.Rows)
+	}
+	counters := result.Merge(r.statistics.Kept(vms))
+	b.Rows, b.Losses, b.Warnings = append(byVCPU(seen.Rows), counters...), seen.Losses, append(b.Warnings, seen.Warnings...)
 	r.keepListings(&seen)
 	if r.From != (result.Key{}) { // The guest's own exits cut the window.
 		b.Window = seen.Window

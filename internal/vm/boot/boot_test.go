@@ -28,7 +28,7 @@ var _ = Describe("supervising a command", func() {
 	var dir string
 	run := func(script, start, end string, timeout time.Duration) error {
 		observer, dir = nil, GinkgoT().TempDir()
-		spec := Spec{Kind: catalog.Command, Driver: &ownCommand{ownGuest{Start: start, End: end}}, Argv: []string{"sh", "-c", script}, Dir: dir, Timeout: timeout}
+		spec := Spec{Kind: catalog.Command, Driver: &ownCommand{ownGuest: ownGuest{Start: start, End: end}}, Argv: []string{"sh", "-c", script}, Dir: dir, Timeout: timeout}
 		_, err := Run(context.Background(), spec, func(tracer.Options) (Observer, error) { return &observer, nil }, nil)
 		return err
 	}

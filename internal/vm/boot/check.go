@@ -28,8 +28,8 @@ type Declared struct {
 // Check compares a boot's rows with the declared exits. A wrong count is the host's
 // doing, and so for a comparison to judge, unless the trace has lost events.
 func (s *Spec) Check(b *result.Boot) (d Declared, err error) {
-	rows := result.Merge(b.Rows)
-	if len(rows) == 0 && len(s.Exits) == 0 {
+	rows := slices.DeleteFunc(result.Merge(b.Rows), func(row result.Row) bool { return row.Event == result.Counter })
+	if len(rows) == 0 && len(s.Exits) == 0 && !s.Driver.script().Kept {
 		return d, fmt.Errorf("%w; check that the guest runs under KVM, and that its marks enclose some work", ErrNoExits)
 	}
 	for _, want := range s.Exits {

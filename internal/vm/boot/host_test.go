@@ -17,7 +17,7 @@ func planOn(name, workload string, kvm host.KVM) *Spec {
 	GinkgoHelper()
 	arch, err := machine.Find(name)
 	Expect(err).NotTo(HaveOccurred())
-	chosen, err := catalog.Select([]string{workload}, "", nil)
+	chosen, err := catalog.Select([]string{workload}, "", nil, nil)
 	Expect(err).NotTo(HaveOccurred())
 	spec, err := (&Planner{Arch: arch, Host: kvm, Dir: GinkgoT().TempDir()}).Plan(context.Background(), chosen[0])
 	Expect(err).NotTo(HaveOccurred())

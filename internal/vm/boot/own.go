@@ -28,9 +28,12 @@ func runTwice(ctx context.Context, s Spec, observe Observe, log io.Writer) (resu
 	if err != nil {
 		return result.Boot{}, err
 	}
-	for i := range b.Figures {
-		untraced.Figures[i].Traced = &b.Figures[i].Value
+	for i, f := range b.Figures {
+		if i < len(untraced.Figures) && untraced.Figures[i].Name == f.Name { // A test prints what it likes.
+			untraced.Figures[i].Traced = &b.Figures[i].Value
+		}
 	}
+	b.Failure = cmp.Or(untraced.Failure, b.Failure)
 	b.Figures, b.Warnings = untraced.Figures, slices.Compact(append(untraced.Warnings, b.Warnings...))
 	b.Waited, b.Disturbed = max(b.Waited, untraced.Waited), b.Disturbed || untraced.Disturbed
 	return b, nil
@@ -124,11 +127,18 @@ func (s *Spec) addDevices(u *catalog.User) {
 func (*ownGuest) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
 
 // ownCommand drives a user's command, and measures it as it would their guest.
-type ownCommand struct{ ownGuest }
+type ownCommand struct {
+	ownGuest
+	Test *catalog.Test
+}
 
 // plan finds the program, so that a lab can carry it in. A lab has its own shell and QEMU.
 func (d *ownCommand) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
 	u := d.prepare(p, s, w)
+	if u.Test != nil {
+		d.planTest(p, u, s)
+		return nil
+	}
 	s.Argv = slices.Clone(u.Command)
 	program := s.Argv[0]
 	if p.Lab && (program == "sh" || program == "/bin/sh" || program == p.Arch.QEMU) {

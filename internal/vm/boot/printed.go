@@ -32,6 +32,8 @@ type printed struct {
 	// marks are those still to come. A command with no end mark never runs out of them.
 	marks []string
 	done  bool
+	// kept is the text so far, if that is wanted.
+	kept *strings.Builder
 }
 
 type reading struct {
@@ -44,6 +46,9 @@ type reading struct {
 
 func newPrinted(s *script, log io.Writer) *printed {
 	p := &printed{log: cmp.Or(log, io.Discard), complete: make(chan struct{}), marks: []string{s.Start, cmp.Or(s.Last, s.End, "\n")}}
+	if s.Kept {
+		p.kept = &strings.Builder{}
+	}
 	for _, f := range s.Figures {
 		p.figures = append(p.figures, reading{Figure: f, pattern: regexp.MustCompile(f.Match)}) // The catalog has checked it.
 	}
@@ -57,7 +62,28 @@ func (p *printed) Write(text []byte) (int, error) {
 	if len(p.figures) > 0 {
 		p.read(strings.TrimSuffix(string(text), "\n"))
 	}
+	if p.kept != nil {
+		p.keep(text)
+	}
 	return p.log.Write(text)
+}
+
+// keep drops the middle of a flood, since a test ends with its outcome.
+func (p *printed) keep(text []byte) {
+	const most = 4 << 20
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if all := p.kept.String(); len(all) > most {
+		p.kept = &strings.Builder{}
+		p.kept.WriteString(all[:most/4] + "\n" + all[len(all)-most/4:])
+	}
+	p.kept.Write(text)
+}
+
+func (p *printed) text() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return colour.ReplaceAllString(p.kept.String(), "")
 }
 
 func (p *printed) read(line string) {

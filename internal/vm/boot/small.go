@@ -76,8 +76,8 @@ func (d *small) measure(ctx context.Context, r *run) error {
 	}
 	if d.Paced {
 		r.boot.RoundTrip = 0
-		for i := range r.boot.Rows {
-			r.boot.Rows[i].Idle, r.boot.Rows[i].Stalls = true, 0
+		for i, row := range r.boot.Rows {
+			r.boot.Rows[i].Idle, r.boot.Rows[i].Stalls = row.Event != result.Counter, 0
 		}
 	}
 	if err := r.resume(ctx); err != nil {

@@ -113,6 +113,8 @@ type script struct {
 	// and Soon that the guest is about to time its round trip. Start and End bound the
 	// window. Last ends the guest's work, and Functions comes before the names of addresses.
 	Made, Soon, Start, End, Last, Functions string
+	// Kept keeps the console's text, for a test.
+	Kept bool
 	// Prompts makes them count before their line has ended.
 	Prompts bool
 	exitMarks

@@ -84,13 +84,13 @@ var _ = Describe("the catalogue", func() {
 	})
 
 	It("selects the quick suite by default, and each workload once", func() {
-		Expect(Select(nil, "", nil)).To(WithTransform(names, And(ContainElements("cpuid", "mmio-kernel"), Not(ContainElement("linux-boot")))))
-		Expect(Select([]string{"halt", "HALT", "cpuid"}, "", nil)).To(WithTransform(names, Equal([]string{"halt", "cpuid"})))
-		Expect(Select([]string{"halt"}, "full", nil)).To(HaveLen(len(All())))
+		Expect(Select(nil, "", nil, nil)).To(WithTransform(names, And(ContainElements("cpuid", "mmio-kernel"), Not(ContainElement("linux-boot")))))
+		Expect(Select([]string{"halt", "HALT", "cpuid"}, "", nil, nil)).To(WithTransform(names, Equal([]string{"halt", "cpuid"})))
+		Expect(Select([]string{"halt"}, "full", nil, nil)).To(HaveLen(len(All())))
 	})
 
 	It("refuses unknown workloads and suites", func() {
-		Expect(Select([]string{"cpuidd"}, "", nil)).Error().To(MatchError(ContainSubstring(`no workload "cpuidd"`)))
-		Expect(Select(nil, "all", nil)).Error().To(MatchError(ContainSubstring("quick or full")))
+		Expect(Select([]string{"cpuidd"}, "", nil, nil)).Error().To(MatchError(ContainSubstring(`no workload "cpuidd"`)))
+		Expect(Select(nil, "all", nil, nil)).Error().To(MatchError(ContainSubstring("quick or full")))
 	})
 })

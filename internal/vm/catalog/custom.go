@@ -47,6 +47,8 @@ type User struct {
 	ImageDigests []string
 	// ProgramFile is the Program's executable. KernelPackage is set if Kernel named one.
 	ProgramFile, KernelPackage string
+	// Test is set for one of a tree of tests.
+	Test *Test
 }
 
 // workload checks the definition, and returns the key at fault with any error.

@@ -86,7 +86,7 @@ var _ = Describe("a workload file", func() {
 
 	It("cannot take a shipped workload's name", func() {
 		Expect(read(minimal + "name: cpuid")).Error().NotTo(HaveOccurred())
-		Expect(Select([]string{filepath.Join(dir, "mine.yaml")}, "", nil)).Error().To(MatchError(ContainSubstring("another workload is named")))
+		Expect(Select([]string{filepath.Join(dir, "mine.yaml")}, "", nil, nil)).Error().To(MatchError(ContainSubstring("another workload is named")))
 	})
 })
 

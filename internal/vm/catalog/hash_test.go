@@ -27,7 +27,7 @@ var _ = It("keeps the hashes of users' workload files of every shape", func() {
 var _ = Describe("a workload built in code", func() {
 	DescribeTable("has the hash of the equal file", func(file string, c Custom) {
 		c.Name, c.Dir = "mine", "testdata"
-		chosen, err := Select([]string{"mine", file}, "", nil, c)
+		chosen, err := Select([]string{"mine", file}, "", nil, nil, c)
 		Expect(chosen, err).To(HaveLen(2))
 		Expect(chosen[0].Hash("amd64")).To(Equal(chosen[1].Hash("amd64")))
 	},
@@ -38,12 +38,12 @@ var _ = Describe("a workload built in code", func() {
 	)
 
 	It("runs in place of the quick suite", func() {
-		Expect(Select(nil, "", nil, Custom{Name: "mine", Command: []string{"vmm"}})).To(WithTransform(names, Equal([]string{"mine"})))
+		Expect(Select(nil, "", nil, nil, Custom{Name: "mine", Command: []string{"vmm"}})).To(WithTransform(names, Equal([]string{"mine"})))
 	})
 
 	DescribeTable("is checked as a file is", func(c Custom, message string) {
 		c.Command = []string{"vmm"}
-		Expect(Select(nil, "", nil, c)).Error().To(MatchError(ContainSubstring(message)))
+		Expect(Select(nil, "", nil, nil, c)).Error().To(MatchError(ContainSubstring(message)))
 	},
 		Entry(nil, Custom{}, `the name ""`),
 		Entry(nil, Custom{Name: "CPUID"}, "another workload is named"),

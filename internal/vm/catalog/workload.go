@@ -125,6 +125,8 @@ func (w *Workload) Unsupported(arch string, lacks ...host.Lack) string {
 		return cmp.Or(w.Elsewhere, "it has no guest for "+arch)
 	case w.User != nil && w.User.Arch != "" && w.User.Arch != arch:
 		return "it is for " + w.User.Arch
+	case w.User != nil && w.User.Test != nil:
+		return w.User.Test.Unfit
 	}
 	return ""
 }
@@ -146,13 +148,13 @@ func IsFile(word string) bool {
 }
 
 // Select returns the workloads that a run asks for. A name is that of a shipped
-// workload or of one in files or custom, or is itself a YAML file. With no names
-// it is the suite's workloads and all those in files and custom.
-func Select(names []string, suite string, files []string, custom ...Custom) ([]*Workload, error) {
+// workload or of one in files, trees of tests or custom, or is itself a YAML file. With no
+// names it is the suite's workloads and all of those.
+func Select(names []string, suite string, files, trees []string, custom ...Custom) ([]*Workload, error) {
 	known, chosen := All(), []*Workload(nil)
 	suite = strings.ToLower(suite)
 	switch {
-	case suite == "quick", suite == "" && len(names)+len(files)+len(custom) == 0:
+	case suite == "quick", suite == "" && len(names)+len(files)+len(trees)+len(custom) == 0:
 		chosen = slices.DeleteFunc(slices.Clone(known), func(w *Workload) bool { return !w.Quick })
 	case suite == "full":
 		chosen = slices.Clone(known)
@@ -186,6 +188,21 @@ func Select(names []string, suite string, files []string, custom ...Custom) ([]*
 		}
 		if len(names) == 0 && !slices.Contains(chosen, w) {
 			chosen = append(chosen, w)
+		}
+	}
+	for _, dir := range trees {
+		tests, err := ReadTests(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, w := range tests {
+			if find(w.Name) != nil {
+				return nil, fmt.Errorf("--tests: there are two tests named %s; give one tree of each kind", w.Name)
+			}
+			known = append(known, w)
+		}
+		if len(names) == 0 {
+			chosen = append(chosen, tests...)
 		}
 	}
 	for _, c := range custom {

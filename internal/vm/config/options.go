@@ -23,6 +23,7 @@ import (
 type Options struct {
 	Workloads     []string      `key:"workloads" holds:"workload" is:"work,choice"`
 	WorkloadFiles []string      `key:"workload-files" flag:"workload-file" holds:"path" is:"work" help:"a YAML <FILE> that defines a workload of your own"`
+	Tests         []string      `key:"tests" holds:"path" help:"run the tests that are built in <DIR>, a tree of kvm-unit-tests or of KVM's selftests"`
 	Suite         string        `key:"suite" holds:"name" is:"work,choice" help:"the suite's <NAME>: quick (the default without workloads) or full"`
 	Boots         int           `key:"boots" is:"work" help:"boot each workload <N> times (default 10, or 1 to 3 on the instruction clock)"`
 	Timeout       time.Duration `key:"timeout" is:"work" help:"give up on a boot after this long on the host's clock (default by workload)"`
@@ -102,7 +103,7 @@ func (o Options) Select() ([]*catalog.Workload, error) {
 	for _, c := range o.Custom {
 		custom = append(custom, catalog.Custom(c))
 	}
-	return catalog.Select(o.Workloads, o.Suite, o.WorkloadFiles, custom...)
+	return catalog.Select(o.Workloads, o.Suite, o.WorkloadFiles, o.Tests, custom...)
 }
 
 // Configuration returns o without the options that say what to run.

@@ -45,7 +45,7 @@ func newCollector(s *stage.Stage, boots []int) *collector {
 	}
 	c.result.Created = time.Now().UTC().Truncate(time.Second)
 	for _, w := range s.Workloads {
-		entry := result.Workload{Name: w.Name, Since: w.Since, Unsupported: s.Unsupported(w)}
+		entry := result.Workload{Name: w.Name, Since: w.Since, Test: w.User != nil && w.User.Test != nil, Unsupported: s.Unsupported(w)}
 		if entry.Unsupported == "" {
 			entry.Hash, entry.Loop, entry.Varies = w.Hash(s.Arch.Name), w.Loop, w.Varies
 		}
@@ -66,7 +66,7 @@ func (c *collector) take(e event, from *stage.Stage) {
 		c.result.Origin.Edition = catalog.Edition
 	case w == nil, w.Unsupported != "", e.Error != nil && w.Error != "": // Another lab has said so.
 	case e.Error != nil && errors.Is(e.Error, boot.ErrUnsupported) && len(w.Boots) == 0:
-		*w = result.Workload{Name: w.Name, Since: w.Since, Unsupported: e.Error.Text}
+		*w = result.Workload{Name: w.Name, Since: w.Since, Test: w.Test, Unsupported: e.Error.Text}
 		c.lacking, c.wanted[w.Name] = append(c.lacking, w.Name+": "+w.Unsupported), c.begun[w.Name]
 	case e.Error != nil:
 		w.Error = e.Error.Text

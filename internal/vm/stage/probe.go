@@ -94,7 +94,7 @@ func probe(ctx context.Context, arch machine.Arch, qemu, dir string) error {
 		return cannotTrace
 	case err != nil:
 		return fmt.Errorf("KVM cannot run a small test guest: %w", err)
-	case len(b.Rows) == 0:
+	case !slices.ContainsFunc(b.Rows, func(row result.Row) bool { return row.Event != result.Counter }):
 		return errors.New("KVM ran a test guest but emitted no exit events, as a software back end such as PVM does")
 	}
 	declared, err := spec.Check(&b)

@@ -149,7 +149,7 @@ func (b *builder) trySelection(key string, names, files []string) {
 	id := fmt.Sprintf("%q %q %q", b.Run.Suite, names, files)
 	err, tried := b.selections[id]
 	if !tried {
-		_, err = catalog.Select(names, b.Run.Suite, files)
+		_, err = catalog.Select(names, b.Run.Suite, files, b.Run.Tests)
 		b.selections[id] = err
 	}
 	if err != nil {

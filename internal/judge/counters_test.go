@@ -1,0 +1,37 @@
+package judge_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kvmbench/kvmbench/internal/judge"
+	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+var _ = Describe("the counters of a run", func() {
+	type counts = map[string]uint64
+	run := func(of counts) *result.Result {
+		return rt.Result(result.ClockInstructions, rt.Workload("w", 3, func(int) result.Boot {
+			b := rt.Boot(1000, 9000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 500})
+			for name, n := range of {
+				row := result.Row{Key: result.Key{Event: result.Counter, Reason: name}, Lacks: "time"}
+				row.Time.Count = n
+				b.Rows = append(b.Rows, row)
+			}
+			return b
+		}))
+	}
+	DescribeTable("are gated where more is worse", func(base, next counts, want judge.Verdict) {
+		Expect(judge.Results(run(base), run(next), judge.Options{})).To(HaveField("Verdict", want))
+	},
+		Entry("the same", counts{"tlb_flush": 1000}, counts{"tlb_flush": 1000}, judge.Pass),
+		Entry("twice the flushes", counts{"tlb_flush": 1000}, counts{"tlb_flush": 2000}, judge.Regression),
+		Entry("a flush in each operation, where there was none", counts{"tlb_flush": 0}, counts{"tlb_flush": 1000}, judge.Regression),
+		Entry("a few more", counts{"tlb_flush": 1}, counts{"tlb_flush": 4}, judge.Pass),
+		Entry("more polls won", counts{"halt_successful_poll": 10}, counts{"halt_successful_poll": 1000}, judge.Pass),
+		Entry("more pages mapped", counts{"pages_2m": 10}, counts{"pages_2m": 1000}, judge.Pass),
+		Entry("a base without counters", nil, counts{"tlb_flush": 1000}, judge.Pass),
+		Entry("a new side without them", counts{"tlb_flush": 1000}, nil, judge.Pass),
+		Entry("a counter that the base's kernel lacks", counts{"tlb_flush": 9}, counts{"tlb_flush": 9, "pf_taken": 1000}, judge.Pass))
+})

@@ -1,0 +1,44 @@
+package judge_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kvmbench/kvmbench/internal/judge"
+	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/result"
+)
+
+var _ = Describe("a tree's test", func() {
+	// run has a letter for each boot: p if it passed, f if it failed, and 0 if it passed with no exits. With none it skipped.
+	run := func(boots string, cost float64) *result.Result {
+		w := rt.Workload("kut-msr", len(boots), func(i int) result.Boot {
+			b := rt.Boot(1, 0, rt.Exits{Reason: "msr", Count: 1000, Cost: cost})
+			switch boots[i] {
+			case 'f':
+				b.Failure = "FAIL: EFER"
+			case '0':
+				b.Rows = nil
+			}
+			return b
+		})
+		w.Test, w.Causes, w.Loop = true, nil, false
+		if boots == "" {
+			w.Unsupported = "it skipped"
+		}
+		other := rt.Workload("w", 3, func(int) result.Boot { return rt.Boot(1000, 9000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 500}) })
+		return rt.Result(result.ClockInstructions, w, other)
+	}
+	DescribeTable("is judged by its outcome, and not by its exits' times", func(base, next string, want judge.Verdict) {
+		Expect(judge.Results(run(base, 500), run(next, 900), judge.Options{})).To(HaveField("Verdict", want))
+	},
+		Entry(nil, "ppp", "ppp", judge.Pass),
+		Entry(nil, "000", "000", judge.Pass),
+		Entry(nil, "ppp", "fff", judge.Regression),
+		Entry(nil, "ppp", "pfp", judge.Inconclusive),
+		Entry(nil, "fff", "fff", judge.Pass),
+		Entry(nil, "fpp", "pfp", judge.Pass),
+		Entry(nil, "fff", "ppp", judge.Pass),
+		Entry(nil, "", "fff", judge.Pass),
+		Entry(nil, "", "", judge.Pass))
+})

@@ -1,0 +1,130 @@
+package boot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/trace/file/table"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/vmm"
+)
+
+const (
+	// testTimeout is that of the kernel's own runner, and countedTestTimeout some minutes of an emulator's time.
+	testTimeout, countedTestTimeout = 2 * time.Minute, 10 * time.Second
+	// countedUnitTimeout is for one of kvm-unit-tests that is no benchmark, and so is short unless it spins for ever.
+	countedUnitTimeout = 2 * time.Second
+	// The statuses of a selftest that skips, and of one of kvm-unit-tests that passes or skips.
+	selftestSkipped, unitPassed, unitSkipped = 4, 1, 77
+)
+
+// planTest completes the plan of a command that is a test.
+func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) {
+	d.Test, d.Spin, s.Twice = u.Test, 0, u.Test.Benchmark
+	s.Timeout = cmp.Or(u.Timeout, testTimeout)
+	if p.Counted {
+		s.Timeout = countedTestTimeout
+	}
+	if u.Test.Unit {
+		if p.Counted && !u.Test.Benchmark {
+			s.Timeout = countedUnitTimeout
+		}
+		s.Argv = slices.Concat([]string{p.QEMU, "-accel", "kvm", "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"}, u.Command, p.QEMUArgs)
+		return
+	}
+	s.Argv = []string{u.Files[0]}
+	if p.Lab {
+		s.Argv = append(s.Argv, u.Test.Small...)
+	}
+}
+
+func (d *ownCommand) script() script {
+	s := d.ownGuest.script()
+	s.Kept = d.Test != nil
+	return s
+}
+
+func (d *ownCommand) measure(ctx context.Context, r *run) error {
+	if d.Test == nil {
+		return r.betweenMarks(ctx)
+	}
+	for _, need := range d.Test.Needs {
+		if path, value, _ := strings.Cut(need, "="); host.This.Read(path) != value {
+			return ErrUnsupported.Of(fmt.Errorf("it needs %s", need))
+		}
+	}
+	if err := errors.Join(r.startRecording(), r.startObserving()); err != nil {
+		return err
+	}
+	if err := r.open(false); err != nil {
+		return err
+	}
+	mark.Begin()
+	if err := r.resume(ctx); err != nil {
+		return err
+	}
+	_, ending := r.await(ctx, "")
+	mark.End()
+	if err := errors.Join(r.close(), r.endRecording()); err != nil {
+		return err
+	}
+	output := r.printed.text()
+	switch {
+	case errors.Is(ending, context.Canceled):
+		return ending
+	case errors.Is(ending, context.DeadlineExceeded):
+		r.boot.Failure = fmt.Sprintf("it had not ended after %v", r.Timeout)
+	case !errors.Is(ending, vmm.ErrGone):
+		r.boot.Failure = ending.Error()
+	default:
+		var err error
+		r.boot.Failure, err = outcome(d.Test.Unit, r.vm.State().ExitCode(), output)
+		if err != nil {
+			return err
+		}
+	}
+	if runs := table.Figures(output); d.Test.Benchmark && r.boot.Failure == "" && len(runs) > 0 {
+		r.boot.Figures = runs[0]
+	}
+	return nil
+}
+
+var (
+	printedStatus = regexp.MustCompile(`(?m)^EXIT: STATUS=(\d+)`)
+	unitBegan     = regexp.MustCompile(`(?m)^(?:enabling apic|PASS|SUMMARY|EXIT: STATUS)`)
+	failureLine   = regexp.MustCompile(`(?m)^(?:X?FAIL|XPASS|ABORT|not ok)\b.*|Test Assertion Failure ====\s+(.*)`)
+	unitFailed    = regexp.MustCompile(`(?m)^(?:FAIL|XPASS|ABORT)\b`)
+	skipLine      = regexp.MustCompile(`(?mi)^.*\bskip.*`)
+)
+
+// outcome says why a test that has ended failed, or returns "" if it passed. One that skipped is unsupported.
+func outcome(unit bool, status int, output string) (failure string, err error) {
+	output = strings.TrimSpace(strings.ReplaceAll(output, "\r", ""))
+	last := output[strings.LastIndexByte(output, '\n')+1:]
+	if match := printedStatus.FindStringSubmatch(output); unit && match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	switch {
+	case unit && status == unitSkipped, !unit && status == selftestSkipped:
+		return "", ErrUnsupported.Of(fmt.Errorf("it skipped: %.200s", cmp.Or(skipLine.FindString(output), last)))
+	case unit && status == unitPassed && !unitBegan.MatchString(output): // That is also QEMU's own status for an error.
+		return "", ErrUnsupported.Of(fmt.Errorf("QEMU would not start it: %.200s", last))
+	case unit && status == unitPassed && !unitFailed.MatchString(output), !unit && status == 0:
+		return "", nil
+	}
+	for _, match := range failureLine.FindAllStringSubmatch(output, -1) {
+		if !strings.HasPrefix(match[0], "XFAIL") {
+			return fmt.Sprintf("%.200s", cmp.Or(match[1], match[0])), nil
+		}
+	}
+	return fmt.Sprintf("it ended with the status %d, after %.200q", status, last), nil
+}

@@ -1,7 +1,6 @@
 package compare_test
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -52,38 +51,6 @@ func regressions(c *compare.Comparison) (names []string) {
 		}
 	}
 	return names
-}
-
-// side returns ten boots with 2% noise on a wall clock, or three equal ones in
-// the lab. With no operations it is a recording.
-func side(seed uint64, clock string, ops uint64, groups ...rt.Exits) *result.Result {
-	boots, noise := 10, rt.Noise(seed, 0.02)
-	if clock == lab {
-		boots, noise = 3, exact
-	}
-	w := rt.Workload("w", boots, func(int) result.Boot {
-		var noisy []rt.Exits
-		for _, g := range groups {
-			g.Count, g.Cost = int(math.Round(float64(g.Count)*noise())), g.Cost*noise()
-			noisy = append(noisy, g)
-		}
-		return rt.Boot(ops, 0, noisy...)
-	})
-	if ops == 0 {
-		w.Hash = ""
-	}
-	return rt.Result(clock, w)
-}
-
-func loop(clock string, boots int, cost float64, noise func() float64) *result.Result {
-	return rt.Result(clock, rt.Loop("cpuid", boots, cost, noise))
-}
-
-func eachBoot(r *result.Result, change func(i int, b *result.Boot)) *result.Result {
-	for i := range r.Workloads[0].Boots {
-		change(i, &r.Workloads[0].Boots[i])
-	}
-	return r
 }
 
 func policy(text string) compare.Options {

@@ -1,6 +1,7 @@
 package compare_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,3 +124,18 @@ var _ = Describe("costly instructions and calls", func() {
 		Expect(judge(with("wrmsr=4"), with("wrmsr=5"), "rules: [{event: costly, threshold: 50%}]").Verdict).To(Equal(compare.Pass))
 	})
 })
+
+var _ = DescribeTable("a policy beside cycles", func(instructions int, rule string, want compare.Verdict) {
+	run := func(n int) *result.Result {
+		r := resulttest.Result(lab, resulttest.Profiled("w", fmt.Sprint("0 ", n, " 1 kvm.ko run")))
+		r.Origin.Arch = "amd64"
+		return r
+	}
+	Expect(judged(run(3000), run(instructions), policy("version: 1\nrules:\n- {"+rule+"}\n")).Verdict).To(Equal(want))
+},
+	Entry("one wider threshold leaves the others", 3200, "metric: total, threshold: 50%", compare.Regression),
+	Entry("so does one for the whole workload's figures", 3200, "event: workload, threshold: 50%", compare.Regression),
+	Entry("one for cycles stands for what they weigh", 3200, "metric: cycles, threshold: 50%", compare.Pass),
+	Entry("a narrower one holds", 3024, "metric: trimmed_mean, threshold: 0.3%", compare.Regression),
+	Entry("a limit on cycles is one on their change", 3000, "metric: cycles, limit: 200", compare.Pass),
+)

@@ -106,7 +106,7 @@ func (f *Figure) strays(t trial) bool {
 	if f.metric.Heavy {
 		least = max(least, len(boots)/2+1)
 	}
-	return !f.IsRow() && (f.Primary || f.metric.Heavy) && len(boots) >= least && boots[len(boots)-least]-slices.Max(t.base.all()) >= tuning.Far*f.Allowance
+	return !f.IsRow() && (f.Primary || f.metric.Heavy) && len(boots) >= least && boots[len(boots)-least]-slices.Max(t.base.all()) > tuning.Far*f.Allowance
 }
 
 // past reports whether a figure that preemptions leave alone is evidently past its

@@ -52,7 +52,7 @@ func (w *Workload) moved(weighed bool) move {
 	held := func(f *Figure) bool { return f.Threshold > 0 && f.up.rise()-max(0, m.of(f)) < f.Allowance }
 	if weighed && w.windowed() {
 		m.whole = w.Weight.change.LabOnly
-	} else if !(weighed || w.loop && w.retraced) || !held(w.whole(figure.RoundTrip)) || !held(w.whole(figure.Window)) {
+	} else if mayMove := weighed || w.loop && w.retraced; !mayMove || !held(w.whole(figure.RoundTrip)) || !held(w.whole(figure.Window)) {
 		return m
 	}
 	typical := map[bool]string{true: figure.Median, false: figure.TrimmedMean}[w.loop]
@@ -98,7 +98,9 @@ func (m move) of(f *Figure) float64 {
 func (m move) apply(f *Figure) {
 	shift, ground := m.of(f), map[bool]Ground{false: Moved, true: Weighed}[m.weighed]
 	voucher := m.w.whole(map[bool]string{false: figure.RoundTrip, true: figure.Cycles}[m.weighed])
+	own := m.w.options.Policy.Own(f.ID).Threshold
 	switch {
+	case m.weighed && own > 0 && own < f.metric.On(m.w.lab): // The policy asks more of it than cycles show.
 	case shift > 0 && (f.Verdict == Regression || f.Verdict == Inconclusive):
 		f.decide(f.up.with(func(cost float64) float64 { return cost - shift }))
 		if f.Verdict != Regression && f.Verdict != Inconclusive {

@@ -146,6 +146,9 @@ func (w *Workload) prepare(f *Figure) {
 	if w.lab && !f.metric.Varies && !f.next.ByChance {
 		m.repeat = max(tuning.Repeat*f.Allowance, 1e-12)
 	}
+	if !w.lab {
+		m.sampling = f.base.Sampling
+	}
 	if !w.lab && !w.options.Interleaved {
 		m.drift = tuning.Drift
 	}

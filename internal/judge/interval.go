@@ -95,6 +95,8 @@ func (s sample) summary() summary {
 type model struct {
 	// floor is the least standard deviation between boots, since ties must not divide by zero.
 	floor float64
+	// sampling is the one that few exits give, which boots can understate by chance.
+	sampling float64
 	// drift is the usual standard deviation between runs as a share, or 0 where they share one host and time.
 	drift float64
 	// shift and scatter are the drift that the other rows show: together, and each by itself.
@@ -123,7 +125,9 @@ func (m model) noises(a, b summary, drift bool) (found []noise) {
 	}
 	// A new side whose costs were limited must not look steadier than the base.
 	b.boot.variance = max(a.boot.variance, b.boot.variance)
-	ofLevel := func(s summary) noise { return noise{max(s.boot.variance, m.floor*m.floor) * s.share, s.boot.df} }
+	ofLevel := func(s summary) noise {
+		return noise{max(s.boot.variance, m.floor*m.floor, m.sampling*m.sampling) * s.share, s.boot.df}
+	}
 	boots, shown := ofLevel(a).plus(ofLevel(b)), min(a.boot.df, b.boot.df) > 0
 	if drift && m.drift > 0 {
 		share, df := 1/a.runs+1/b.runs, a.runs+b.runs-2

@@ -128,6 +128,9 @@ func (w *Workload) judgeCycles() bool {
 	}
 	own := *f
 	own.setting = w.options.Policy.Own(f.ID)
+	if own.setting.Threshold == w.options.Policy.Own(f.Whole(figure.Total)).Threshold { // No entry is for cycles alone.
+		own.setting.Threshold = 0
+	}
 	switch {
 	case f.Threshold == 0 || f.setting.Threshold > own.setting.Threshold && f.Verdict == Pass:
 		return !own.setting.ReportOnly && f.rise() < w.threshold(&own)*f.Base

@@ -125,7 +125,7 @@ func (w *Workload) newFigure(base, next figure.Series, runs [2][]int) *Figure {
 		metric: figure.Lookup(base.Metric), base: base, next: next, runs: runs, setting: w.options.Policy.For(base.ID),
 	}
 	f.shown = model{}.trial(f.samples(figure.Value, figure.Value))
-	f.Base, f.New = f.metric.Sign()*f.shown.from.level, f.metric.Sign()*f.shown.to.level
+	f.Base, f.New = f.metric.Sign()*f.shown.from.level+0, f.metric.Sign()*f.shown.to.level+0 // Adding 0 turns -0 into 0.
 	if f.Metric == figure.Max && !math.IsNaN(f.Base+f.New) {
 		f.Base, f.New = slices.Max(f.shown.base.all()), slices.Max(f.shown.next.all())
 	}

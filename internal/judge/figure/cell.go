@@ -73,6 +73,8 @@ type cell struct {
 	typical, median, p99, tail float64
 	// excess is the time by which exits were longer than the ceiling.
 	excess float64
+	// sampling is the standard error that the exits' own spread gives the trimmed mean.
+	sampling float64
 }
 
 // measure fills in one bound of the costs. Every count of exits gets the same estimators.
@@ -93,6 +95,7 @@ func (c *cell) measure(l Lengths, bound Bound, tick, ceiling float64) {
 		from, to = below(l.quantile(tuning.Tail)-1.5*tick), below(l.quantile(1-tuning.Tail)+1.5*tick)
 	}
 	c.typical, c.median = l.between(from, to, ceiling)/(to-from), l.quantile(0.5)
+	c.sampling = (l.quantile(0.84) - l.quantile(0.16)) / 2 / math.Sqrt(n)
 	// A p99 on the edge of a slow group jumps when a few exits more are slow. Its
 	// bounds are two standard errors of its rank away.
 	c.p99 = min(ceiling, l.quantile(0.99+bound.lean()*2*math.Sqrt(0.99*0.01/n)))

@@ -65,6 +65,8 @@ type Series struct {
 	Runs []int
 	// OneExit is what one exit in a boot adds to a count.
 	OneExit float64
+	// Sampling is the least noise between boots that a row's few exits leave, whatever the boots show.
+	Sampling float64
 	// Slack is that of [result.Figure].
 	Slack float64
 	// ByChance marks a row of the host's own interrupts, which no two boots have alike.
@@ -139,6 +141,9 @@ func (s *Side) Figures() (all []Series) {
 			found := s.series(&boots, m, r.Event, r.Reason, func(b *boot) float64 { return m.ofRow(&b.cells[j]) })
 			found.Label, found.ByChance = r.label, r.byChance
 			for i := range s.Boots {
+				if m.Name == TrimmedMean {
+					found.Sampling += boots[Value][i].cells[j].sampling / float64(len(s.Boots))
+				}
 				if omitted[i] == nil {
 					omitted[i] = omissions(&s.Boots[i])
 				}

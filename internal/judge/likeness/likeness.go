@@ -81,7 +81,7 @@ func otherParts(a, b result.Origin) (all []Difference) {
 	said := map[string]bool{"kernel": kernel, "modules": kernel, "qemu": qemu, "firmware": qemu, "emulator": a.Lab != b.Lab}
 	for _, part := range slices.Sorted(maps.Keys(b.Parts)) {
 		// A part that only some workloads need may be on one side alone.
-		if a.Parts[part] != b.Parts[part] && (listing || !said[part] && a.Parts[part] != "" && !(kernel && strings.HasPrefix(part, "module "))) {
+		if a.Parts[part] != b.Parts[part] && (listing || !said[part] && a.Parts[part] != "" && (!kernel || !strings.HasPrefix(part, "module "))) {
 			all = append(all, Difference{part + " digest", a.Parts[part], b.Parts[part]})
 		}
 	}

@@ -39,3 +39,9 @@ var _ = Describe("a document", func() {
 		Expect(out.String() + d.Text()).NotTo(ContainSubstring("\x1b"))
 	})
 })
+
+var _ = It("wraps a table that is too wide as a list", func() {
+	t := doc.NewTable("lll", "what", "base", "new")
+	t.Add("kernel", strings.Repeat("a", 24), strings.Repeat("b", 24))
+	Expect(doc.Doc{t}.Wrapped(43)).To(Equal("* kernel; base: " + strings.Repeat("a", 24) + ";\n  new: " + strings.Repeat("b", 24) + "\n"))
+})

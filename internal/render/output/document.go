@@ -16,8 +16,9 @@ import (
 
 // A screen, and the width of a mail.
 const (
-	screenLines, ScreenWidth = 40, 120
-	MailWidth                = 72
+	screenLines = 40
+	ScreenWidth = 120
+	MailWidth   = 72
 )
 
 // maxFindings is the most figures that a test's message lists.

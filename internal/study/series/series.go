@@ -144,7 +144,7 @@ func (s *session) read(ctx context.Context) (_ *Series, err error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := s.repository.git("ls-tree", "-r", "-z", "--name-only", s.commits[0].ID)
+	paths, err := s.git("ls-tree", "-r", "-z", "--name-only", s.commits[0].ID)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ var _ = Describe("a host with several CPUs", Label("cpus"), func() {
 	DescribeTable("serves native runs, and captures of a vCPU that moves", func(wall bool) {
 		command, files := kt.GuestCommand("amd64", "msr-read")
 		parts := kt.Sections(kt.InLab("amd64", kt.RecordHelpers+fmt.Sprintf(`
-kvmbench run --native --boots 1 ipi-cross -o r.json >&2 & run=$!
+kvmbench run --native --boots 1 --timeout 10m ipi-cross -o r.json >&2 & run=$!
 until [ ! -e /proc/$run ]; do grep -hs Cpus_allowed_list $(pidof qemu-system-x86_64 | sed 's,[0-9]\+,/proc/&/task/*/status,g') /dev/null >>pinned || true; sleep 0.1; done
 echo == pinned; sort -u pinned
 wait $run; echo == run; cat r.json
@@ -88,7 +88,7 @@ echo == live; cat live.txt
 			Expect(err).NotTo(HaveOccurred(), part)
 			return r
 		}
-		Expect(parts["pinned"]).To(And(ContainSubstring("\t3\n"), ContainSubstring("\t2\n")))
+		Expect(strings.Fields(parts["pinned"])).To(ContainElements("2", "3"))
 		for _, w := range read("run").Workloads {
 			Expect(w.Boots).To(ConsistOf(And(HaveField("Losses", BeZero()), HaveField("Warnings", BeEmpty()), HaveField("Disturbed", false))), w.Name)
 		}

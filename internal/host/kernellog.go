@@ -22,7 +22,8 @@ var faultTaints = map[int]string{4: "a machine check", 5: "a bad page", 7: "an o
 // faultLine matches the first line of each kind of report. The patterns are compiled
 // when first used, since every guest's init would otherwise pay for them.
 var faultLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:NMI )?[Ww]atchdog: |rcu: )?(WARNING: |BUG: |kernel BUG at |Oops: |Internal error: |Unable to handle kernel |` +
+	return regexp.MustCompile(`^(?:(?:NMI )?[Ww]atchdog: |rcu: )?(WARNING: (CPU: |at |\S+:\d+ |.*\b(lock|locks|locking|RCU|stack)\b)|` +
+		`BUG: |kernel BUG at |Oops: |Internal error: |Unable to handle kernel |` +
 		`general protection fault|UBSAN: |Watchdog detected hard LOCKUP|CPU ?\d+.* [Hh]ard LOCKUP|INFO: task .* blocked for more than|INFO: rcu_\w+ .*stall)`)
 })
 

@@ -21,6 +21,8 @@ var _ = DescribeTable("a kernel's message gives a fault's stable line", func(mes
 	Entry(nil, "watchdog: BUG: soft lockup - CPU#5 stuck for 23s! [qemu:1200]", "watchdog: BUG: soft lockup"),
 	Entry(nil, "rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:", "rcu: INFO: rcu_preempt detected stalls"),
 	Entry(nil, "INFO: task kworker/2:1:88 blocked for more than 120 seconds.", "INFO: task blocked"),
+	Entry(nil, "WARNING: possible circular locking dependency detected", "WARNING: possible circular locking dependency detected"),
+	Entry(nil, "WARNING: nvram corruption detected: 0-length partition", ""),
 	Entry(nil, "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable", ""),
 	Entry(nil, "INFO: NMI handler (perf_event_nmi_handler) took too long to run", ""),
 	Entry(nil, "kvm_amd: Nested Paging enabled", ""),

@@ -38,6 +38,8 @@ type Arch struct {
 
 	// Guest is QEMU's arguments for any KVM guest.
 	Guest []string
+	// On4KPages is added on a host whose pages have 4 KiB.
+	On4KPages []string
 	// Bare is added for a bare-metal guest, and is followed by its image.
 	Bare []string
 	// Linux is added for a guest started with -kernel.
@@ -175,11 +177,12 @@ var (
 			PPC_RADIX_MMU PPC_RADIX_MMU_DEFAULT KVM_BOOK3S_64 KVM_XICS`),
 		UnitTests: UnitTests{Dir: "powerpc", Arch: "ppc64", ROM: "powerpc/boot_rom.bin",
 			QEMU: strings.Fields("-M pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off -bios powerpc/boot_rom.bin")},
-		Guest: []string{"-M", "pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"},
-		Bare:  []string{"-M", "ic-mode=xics,kernel-irqchip=off,vsmt=1", "-bios"},
-		Linux: []string{"-M", "x-vof=on"},
-		From:  result.Key{Event: result.HCall, Reason: "0xf0f0"},
-		Until: result.Key{Event: result.HCall, Reason: "0xf0f4"},
+		Guest:     []string{"-M", "pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"},
+		On4KPages: []string{"-M", "cap-hpt-max-page-size=4k"},
+		Bare:      []string{"-M", "ic-mode=xics,kernel-irqchip=off,vsmt=1", "-bios"},
+		Linux:     []string{"-M", "x-vof=on"},
+		From:      result.Key{Event: result.HCall, Reason: "0xf0f0"},
+		Until:     result.Key{Event: result.HCall, Reason: "0xf0f4"},
 	}
 )
 

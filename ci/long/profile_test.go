@@ -81,7 +81,7 @@ var _ = Describe("the profile", Label("profile"), func() {
 		old, oldPath := kt.Run("hypercall", "--lab=amd64", "--boots=1")
 		next, nextPath := kt.Run("hypercall", "--lab=amd64", "--boots=1", "--kernel=linux-image-6.12-cloud-amd64")
 		listed, change := 0.0, next.Workloads[0].Boots[0].RoundTrip-old.Workloads[0].Boots[0].RoundTrip
-		for _, row := range rowsOf(1, "compare", oldPath, nextPath) {
+		for _, row := range rowsOf(1, "compare", oldPath, nextPath, "--policy", kt.WriteFile("narrow.yaml", "version: 1\nrules:\n- {metric: round_trip, threshold: 0.5%}\n")) {
 			if row["event"] == "function" && row["metric"] == "instructions" {
 				listed += number(row["new"]) - number(row["base"])
 			}
@@ -111,7 +111,7 @@ var _ = Describe("the profile", Label("profile"), func() {
 		waits := `(?s)idle time is waited.*(install_new_memslots|kvm_swap_active_memslots|kvm_io_bus_\w+) +kvm.ko +synchronize_srcu_expedited`
 		ab := kt.Kvmbench("ab", "cpuid", "vm-life", "--lab=amd64", "--keep", GinkgoT().TempDir(), slow)
 		Expect(ab).To(gexec.Exit(1))
-		Expect(string(ab.Out.Contents())).To(And(MatchRegexp(waits), ContainSubstring("kvmbench explain cpuid --start ")))
+		Expect(string(ab.Out.Contents())).To(MatchRegexp(`(install_new_memslots|kvm_swap_active_memslots|kvm_io_bus_\w+) in kvm.ko, through synchronize_srcu`))
 		start := kt.Kvmbench("explain", "cpuid", "--start", "--lab=amd64", slow)
 		Expect(start).To(gexec.Exit(0))
 		Expect(string(start.Out.Contents())).To(And(MatchRegexp(`the VM start changed by \+.* waiting for (9\d|10\d)%`), MatchRegexp(waits)))

@@ -194,6 +194,14 @@ var _ = Describe("rules that only some inputs can show", func() {
 		Expect(verdict(inLab, 1, one(plain), one(plain))).To(Equal(unsure))
 		Expect(verdict(inLab, 2, one(plain), one(msr(4000, 1523)))).To(Equal(fail))
 	})
+	It("judges an exit's count and not its time where the lab's CPUs share a clock", func() {
+		shared := func(s scene) scene {
+			return s.edit(func(r *result.Result) { r.Workloads[0].Loop, r.Origin.Lab, r.Origin.CPUs = true, "amd64", 2 })
+		}
+		Expect(verdict(inLab, 1, shared(loop(900, plain)), shared(loop(900, msr(3900, 1500), msr(100, 9000))))).To(Equal(pass))
+		Expect(verdict(inLab, 1, shared(loop(900, plain)), shared(loop(900, plain, pio(900, 1500))))).To(Equal(fail))
+		Expect(verdict(inLab, 1, shared(loop(900, plain)), shared(loop(930, plain)))).To(Equal(fail))
+	})
 	It("lets one boot in the lab have a stray exit, doubts a few, and fails more", func() {
 		Expect(verdict(inLab, 1, loop(900, plain), loop(900, plain, irq(1, 1e6)))).To(Equal(pass))
 		Expect(verdict(inLab, 1, loop(900, plain), loop(900, plain, msr(4, 3e5)))).To(Equal(unsure))

@@ -58,6 +58,7 @@ var _ = Describe("a user's own workloads", func() {
 		Expect(count(sleeps, result.Key{Event: result.VMExit, Reason: "hlt"})).To(BeNumerically(">=", 5))
 		Expect(count(r.Workload("disk").Boots[0], result.Key{Event: result.IOPort, Reason: "0x80:POUT"})).To(BeEquivalentTo(500))
 		Expect(count(r.Workload("command").Boots[0], result.Key{Event: result.IOPort, Reason: "0x4d0:POUT"})).To(BeEquivalentTo(624 + 300))
-		Expect(r.Workload("command").Boots[0].Profile.Hardware.Switches).To(BeNumerically(">", 624+300), "KVM's work is counted in a boot that is not traced")
+		// The command's guest marks laps of its own, so only the disk's profile is of a whole window.
+		Expect(r.Workload("disk").Boots[0].Profile.Hardware.Switches).To(BeNumerically(">", 500), "KVM's work is counted in a boot that is not traced")
 	})
 })

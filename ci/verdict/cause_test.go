@@ -64,7 +64,7 @@ var _ = Describe("finding the cause", func() {
 		own := kt.Program(runtime.GOARCH)
 		ab := in(own, "ab", "cpuid", "--lab=amd64", "--boots=1", "--new=--setup setup.sh", "--keep", kept)
 		Expect(ab).To(gexec.Exit(1))
-		Expect(ab.Out).To(gbytes.Say("kvmbench explain cpuid --base="))
+		Expect(ab.Out).To(gbytes.Say(`(?s)1\. kvm_emulate_cpuid in .*kvmbench explain \S+/base.json \S+/new.json --workload cpuid`))
 
 		step := []string{own, "bisect", "--good", filepath.Join(kept, "base.json"), "--bad", filepath.Join(kept, "new.json"), "--build", "sh -n setup.sh", "--setup"}
 		git("tag", "last")

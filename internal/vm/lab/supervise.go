@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
@@ -34,8 +35,10 @@ func (c *Config) supervise(ctx context.Context, command launch) error {
 		c.Started(vm)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer cancel(nil)
-	go c.watch(ctx, vm, in, cancel)
+	watching.Go(func() { c.watch(ctx, vm, in, cancel) })
 	if command.Monitor {
 		// If the emulator has ended or was given up, the wait below says so.
 		if err := command.resume(ctx, vm.Monitor); err != nil && !errors.Is(err, vmm.ErrGone) && ctx.Err() == nil {

@@ -136,7 +136,7 @@ var _ = DescribeTable("a plan spends no more than its level", func(have, asked, 
 
 // The host's boots vary by 8%, so that many comparisons start out unsettled. A rise
 // of 10% is twice the threshold, which is what a pass claims to rule out.
-// KVMBENCH_TRIALS=2000 with -ginkgo.v gives the figures of docs/baselines.md.
+// With -ginkgo.v it gives the figures of docs/baselines.md. KVMBENCH_TRIALS asks for more trials.
 var _ = DescribeTable("the simulation keeps the error rate", func(both bool, level float64, wrong compare.Verdict) {
 	trials, _ := strconv.Atoi(os.Getenv("KVMBENCH_TRIALS"))
 	trials = max(trials, 150)

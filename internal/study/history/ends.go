@@ -60,7 +60,7 @@ func (c *course) choose(nights []Night) {
 	}
 	all, changed := c.stretches()
 	first, latest := all[0], all[len(all)-1]
-	outer := ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
+	outer := c.endsOf(all)
 	lab := nights[last].Outline.Origin.Clock == result.ClockInstructions
 	inner := all
 	if changed && len(c.sound) > 2 && len(first) == 1 && !lab {
@@ -73,8 +73,7 @@ func (c *course) choose(nights []Night) {
 	case len(inner) == len(all) && len(all) > 1:
 		c.firm = outer
 	case len(inner) > 1:
-		first, latest = inner[0], inner[len(inner)-1]
-		c.firm = ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
+		c.firm = c.endsOf(inner)
 		fallthrough
 	case len(all) > 1:
 		c.outer, c.lone = outer, true
@@ -85,6 +84,12 @@ func (c *course) choose(nights []Night) {
 			c.outer.latest = slices.Insert(c.outer.latest, 0, night)
 		}
 	}
+}
+
+// endsOf returns the earliest nights of the first stretch, and the latest of the last.
+func (c *course) endsOf(stretches [][]int) ends {
+	first, latest := stretches[0], stretches[len(stretches)-1]
+	return ends{c.calm(first[:min(len(first), tuning.EndNights)]), c.calm(latest[max(0, len(latest)-tuning.EndNights):])}
 }
 
 // calm returns some nights without the one that is far from both its neighbours. If

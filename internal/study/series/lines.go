@@ -18,7 +18,6 @@ type statement struct {
 // for a macro's line those that use the macro.
 type change struct {
 	file string
-	line int
 	// removed is true for a line that only the commit before has.
 	removed    bool
 	statements []statement
@@ -131,7 +130,7 @@ func (r repository) changes(before, after Commit, file string) (found []change, 
 		for _, line := range code[side] {
 			steered := line + max(0, slices.IndexFunc(sources[side][line-1:], func(line string) bool { return !noCode.MatchString(line) }))
 			own := statementAt(file, starts[side], steered)
-			c := change{file, line, side == 0, []statement{own}}
+			c := change{file, side == 0, []statement{own}}
 			if macro := define.FindStringSubmatch(sources[side][own.first-1]); macro != nil {
 				c.statements = r.uses(commits[side], file, macro[1])
 			}

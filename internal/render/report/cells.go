@@ -42,7 +42,7 @@ func (r *Report) summary() *doc.Table {
 			continue
 		}
 		totals, boots := s.Totals(), len(s.Workload.Boots)
-		row := []string{s.Name, spell.Known("%.0f", known(float64(boots), boots != 1 || s.Workload.Hash != ""))}
+		row := []string{s.Name, spell.Known("%.0f", known(float64(boots), boots != 1 || !s.Workload.IsRecording()))}
 		for _, figure := range bootFigures {
 			row = append(row, s.time(quantile(0.5, figure.values(&s), nil)))
 		}

@@ -36,7 +36,7 @@ func (s *Section) spin() string {
 	const leastExits, leastShare = 3, 0.9
 	sites, exits := s.sites(1), s.Totals().Exits
 	// A run's guest repeats its operation on purpose.
-	if s.Workload.Hash != "" || len(sites) == 0 || sites[0].Count < leastExits || float64(sites[0].Count) < leastShare*float64(exits) ||
+	if !s.Workload.IsRecording() || len(sites) == 0 || sites[0].Count < leastExits || float64(sites[0].Count) < leastShare*float64(exits) ||
 		slices.ContainsFunc(s.Lines, func(l Line) bool { return l.Idle && l.Reason == sites[0].Reason }) {
 		return ""
 	}

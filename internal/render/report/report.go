@@ -63,7 +63,7 @@ func New(r *result.Result, options Options) (*Report, error) {
 		}
 		report.stuck = append(report.stuck, report.stuckNotes(&w)...)
 		// A run always traces the hand-over to the VMM. A recording may not have.
-		split := w.Hash != "" || slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
+		split := !w.IsRecording() || slices.ContainsFunc(w.Boots, func(b result.Boot) bool {
 			return slices.ContainsFunc(b.Rows, func(row result.Row) bool { return row.VMMExits > 0 })
 		})
 		scheduled := len(w.Boots) > 0 && !slices.ContainsFunc(w.Boots, func(b result.Boot) bool { return !b.Scheduled })

@@ -58,7 +58,7 @@ func NewJudge(good, bad *result.Result, options compare.Options, cut float64) (*
 	j := &Judge{good: good, cut: cut, allow: options.Allow}
 	for _, w := range c.Workloads {
 		if figures := telling(w, good); len(figures) > 0 {
-			if bad.Workload(w.Name).Hash == "" {
+			if bad.Workload(w.Name).IsRecording() {
 				return nil, fmt.Errorf("%s is a recording, which cannot be run again; measure both ends with \"kvmbench run\"", w.Name)
 			}
 			j.regressed = append(j.regressed, figures)

@@ -73,7 +73,7 @@ func again(ctx context.Context, r *result.Result, given config.Options, workload
 		return settle.Sides{}, fmt.Errorf("the result comes from the host %q; confirm it there", r.Origin.Host)
 	}
 	for _, name := range workloads {
-		if r.Workload(name).Hash == "" {
+		if r.Workload(name).IsRecording() {
 			return settle.Sides{}, fmt.Errorf("%s is a recording, not a workload that kvmbench can run", name)
 		}
 	}

@@ -46,7 +46,7 @@ func Read(ctx context.Context, importer file.Import, base, next Side) (_, _ *res
 	}
 	// A trace has no name of its own, so it takes that of the recording that it meets.
 	for i, r := range read {
-		if other := read[1-i].Workloads; imported[i] && len(other) == 1 && other[0].Hash == "" {
+		if other := read[1-i].Workloads; imported[i] && len(other) == 1 && other[0].IsRecording() {
 			r.Workloads[0].Name = other[0].Name
 		}
 	}
@@ -66,7 +66,7 @@ func (s Side) read(ctx context.Context, importer file.Import) (_ *result.Result,
 		trace, err := file.ReadFile(ctx, paths[0], options)
 		return trace.Result, !trace.Stored, err
 	}
-	if first, err := result.ReadFile(paths[0]); err == nil && slices.ContainsFunc(first.Workloads, func(w result.Workload) bool { return w.Hash != "" }) {
+	if first, err := result.ReadFile(paths[0]); err == nil && slices.ContainsFunc(first.Workloads, func(w result.Workload) bool { return !w.IsRecording() }) {
 		joined, err := join(first, paths[1:])
 		return joined, false, err
 	}

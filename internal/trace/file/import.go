@@ -64,7 +64,7 @@ func (i Import) read(ctx context.Context, path string) (*result.Result, error) {
 	case len(i.PIDs)+len(i.VCPUs) > 0 && (trace.Stored || trace.Origin.Capture == "table"):
 		return nil, fmt.Errorf("%s is a result or a table, and --pid and --vcpu apply only to traces; record with -p instead", path)
 	case !trace.Stored:
-	case len(trace.Workloads) != 1 || trace.Workloads[0].Hash != "":
+	case len(trace.Workloads) != 1 || !trace.Workloads[0].IsRecording():
 		return nil, fmt.Errorf(`%s is the result of a run, not a recording; "kvmbench compare" takes it as it is`, path)
 	case !slices.ContainsFunc(trace.Workloads[0].Boots, func(b result.Boot) bool { return len(b.Rows)+len(b.Figures) > 0 }):
 		return nil, fmt.Errorf("%s holds no KVM exits; record again while a guest runs", path)

@@ -287,9 +287,8 @@ func (r *run) awaitDone(ctx context.Context) error {
 	return r.close()
 }
 
-// betweenMarks measures from one console text to another. Without the first it
-// starts with the VM, and without the second it ends with the command.
-func (r *run) betweenMarks(ctx context.Context) error {
+// beginWithVM opens the window, and then lets the VM run.
+func (r *run) beginWithVM(ctx context.Context) error {
 	if err := r.startRecording(); err != nil {
 		return err
 	}
@@ -300,7 +299,13 @@ func (r *run) betweenMarks(ctx context.Context) error {
 		return err
 	}
 	mark.Begin()
-	if err := r.resume(ctx); err != nil {
+	return r.resume(ctx)
+}
+
+// betweenMarks measures from one console text to another. Without the first it
+// starts with the VM, and without the second it ends with the command.
+func (r *run) betweenMarks(ctx context.Context) error {
+	if err := r.beginWithVM(ctx); err != nil {
 		return err
 	}
 	if r.Start != "" {

@@ -62,14 +62,7 @@ func (d *ownCommand) measure(ctx context.Context, r *run) error {
 			return ErrUnsupported.Of(fmt.Errorf("it needs %s", need))
 		}
 	}
-	if err := errors.Join(r.startRecording(), r.startObserving()); err != nil {
-		return err
-	}
-	if err := r.open(false); err != nil {
-		return err
-	}
-	mark.Begin()
-	if err := r.resume(ctx); err != nil {
+	if err := r.beginWithVM(ctx); err != nil {
 		return err
 	}
 	_, ending := r.await(ctx, "")

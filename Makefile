@@ -12,6 +12,8 @@ ROOT := $(DESTDIR)$(PREFIX)
 # Nothing here reads Go's debug information, and compiling is faster without it.
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
+# The linter's cache holds absolute paths, so one that two checkouts share gives false findings.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .PHONY: run build cross share test-tools test race long lint guests plugin install dist clean
 

@@ -4,7 +4,7 @@ DIST ?= dist
 # Each architecture has a folder of guests.
 ARCHES := $(sort $(notdir $(patsubst %/runtime.inc,%,$(wildcard internal/vm/catalog/guests/*/runtime.inc))))
 ARCH := $(shell go env GOARCH)
-BUILD := go build -ldflags '-s -w -X github.com/kvmbench/kvmbench/internal/base/version.release=$(VERSION)'
+BUILD := go build -ldflags '-s -w -X github.com/kvmbench/kvmbench/internal/base/self.release=$(VERSION)'
 TOOLS := PATH="$(CURDIR)/bin/tools:$$PATH"
 ROOT := $(DESTDIR)$(PREFIX)
 
@@ -62,7 +62,7 @@ guests:
 	go generate ./internal/vm/catalog
 
 plugin:
-	go generate ./internal/vm/profiler/plugin
+	go generate ./internal/vm/profiler
 
 install: cross share
 	mkdir -p "$(ROOT)/bin" "$(ROOT)/lib/kvmbench" "$(ROOT)/share/doc/kvmbench"

@@ -20,7 +20,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
-	"github.com/kvmbench/kvmbench/internal/judge/runs"
+	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -41,7 +41,7 @@ var (
 	ErrBadName = errors.New("cannot name a baseline")
 	// ErrUnfit means results that cannot serve as a baseline: they are broken,
 	// unlike each other, or the same run twice.
-	ErrUnfit error = runs.ErrUnfit
+	ErrUnfit error = likeness.ErrUnfit
 )
 
 type notFound struct{}
@@ -169,7 +169,7 @@ func (s Store) save(name string, add bool, results []*result.Result) (kept strin
 	if err != nil {
 		return "", err
 	}
-	joined, err := runs.Join(results...)
+	joined, err := likeness.Join(results...)
 	if err != nil {
 		return "", err
 	}
@@ -183,7 +183,7 @@ func (s Store) save(name string, add bool, results []*result.Result) (kept strin
 		if err != nil {
 			return "", fmt.Errorf("nothing to add to: %w", err)
 		}
-		joined, err = runs.Join(append([]*result.Result{old.Result}, results...)...)
+		joined, err = likeness.Join(append([]*result.Result{old.Result}, results...)...)
 		if err != nil {
 			return "", err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -22,7 +22,7 @@ func TestSpecs(t *testing.T) {
 }
 
 func night(seed uint64) *result.Result {
-	return rt.Result(result.ClockWall, rt.Loop("cpuid", 3, 4000, rt.Noise(seed, 0.01)))
+	return testkit.Result(result.ClockWall, testkit.Loop("cpuid", 3, 4000, testkit.Noise(seed, 0.01)))
 }
 
 var _ = Describe("a store", func() {

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/compare"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -20,7 +20,7 @@ func TestCompare(t *testing.T) {
 
 const wall, lab = result.ClockWall, result.ClockInstructions
 
-var exact = rt.Noise(0, 0)
+var exact = testkit.Noise(0, 0)
 
 func judged(base, next *result.Result, options ...compare.Options) *compare.Comparison {
 	GinkgoHelper()

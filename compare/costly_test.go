@@ -11,7 +11,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -19,7 +19,7 @@ var _ = Describe("costly instructions and calls", func() {
 	class, _ := instruction.Lookup("serialising")
 	serialising := class.Cycles
 	with := func(costly string) result.Workload {
-		return resulttest.Profiled("pio", "0 5000 1 kvm.ko run "+costly)
+		return testkit.Profiled("pio", "0 5000 1 kvm.ko run "+costly)
 	}
 	mixed := func(w result.Workload) result.Workload {
 		w.Loop = false
@@ -36,7 +36,7 @@ var _ = Describe("costly instructions and calls", func() {
 			}
 			Expect(err).NotTo(HaveOccurred())
 		}
-		a, b := resulttest.Result(result.ClockInstructions, base), resulttest.Result(result.ClockInstructions, next)
+		a, b := testkit.Result(result.ClockInstructions, base), testkit.Result(result.ClockInstructions, next)
 		a.Origin.Lab, b.Origin.Lab = "7.2", "7.2"
 		c, err := compare.Results(a, b, options)
 		Expect(err).NotTo(HaveOccurred())
@@ -61,8 +61,8 @@ var _ = Describe("costly instructions and calls", func() {
 		Entry(nil, "of-a-later-version=1", "of-a-later-version=9", compare.Pass, compare.Info))
 
 	DescribeTable("give the verdict that hardware would", func(verdict compare.Verdict, low, high float64, next ...string) {
-		c := judge(resulttest.Profiled("cpuid", "0 1500 1 kvm_amd.ko svm_skip_emulated_instruction serialising=1", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"),
-			resulttest.Profiled("cpuid", next...))
+		c := judge(testkit.Profiled("cpuid", "0 1500 1 kvm_amd.ko svm_skip_emulated_instruction serialising=1", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"),
+			testkit.Profiled("cpuid", next...))
 		Expect(c.Verdict).To(Equal(verdict))
 		Expect(c.Workloads[0].Cycles).To(And(HaveField("Low", BeNumerically("~", low, 1)), HaveField("High", BeNumerically("~", high, 1))))
 	},
@@ -77,7 +77,7 @@ var _ = Describe("costly instructions and calls", func() {
 
 	It("leave waiting to the round trip", func() {
 		waiting := func(idle string) result.Workload {
-			return resulttest.Profiled("slot", "0 5000 1 kvm.ko run", "0 "+idle+" 0 vmlinux [idle]")
+			return testkit.Profiled("slot", "0 5000 1 kvm.ko run", "0 "+idle+" 0 vmlinux [idle]")
 		}
 		Expect(regressions(judge(waiting("1000"), waiting("9000")))).To(ContainElement("slot round-trip round_trip"))
 	})
@@ -127,7 +127,7 @@ var _ = Describe("costly instructions and calls", func() {
 
 var _ = DescribeTable("a policy beside cycles", func(instructions int, rule string, want compare.Verdict) {
 	run := func(n int) *result.Result {
-		r := resulttest.Result(lab, resulttest.Profiled("w", fmt.Sprint("0 ", n, " 1 kvm.ko run")))
+		r := testkit.Result(lab, testkit.Profiled("w", fmt.Sprint("0 ", n, " 1 kvm.ko run")))
 		r.Origin.Arch = "amd64"
 		return r
 	}

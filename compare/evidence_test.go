@@ -10,12 +10,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kvmbench/kvmbench/compare"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 func twoLoops() *result.Result {
-	return rt.Result(lab, rt.Loop("cpuid", 3, 4000, exact), rt.Loop("hypercall", 3, 4300, exact))
+	return testkit.Result(lab, testkit.Loop("cpuid", 3, 4000, exact), testkit.Loop("hypercall", 3, 4300, exact))
 }
 
 var _ = DescribeTable("missing evidence is never a pass",
@@ -49,7 +49,7 @@ var _ = DescribeTable("missing evidence is never a pass",
 	Entry("no distributions", func(w *result.Workload) { w.Boots[0].Rows[0].Lacks = "quantiles" }, compare.Inconclusive, compare.Inconclusive),
 	Entry("a clock that saw nothing", func(w *result.Workload) {
 		for i := range w.Boots {
-			w.Boots[i].Rows = rt.Boot(0, 0, rt.Exits{Reason: "hypercall", Count: 2000}).Rows
+			w.Boots[i].Rows = testkit.Boot(0, 0, testkit.Exits{Reason: "hypercall", Count: 2000}).Rows
 		}
 	}, compare.Inconclusive, compare.Inconclusive),
 )
@@ -57,14 +57,14 @@ var _ = DescribeTable("missing evidence is never a pass",
 var _ = Describe("a workload that neither side supports", func() {
 	unsupported := result.Workload{Name: "msr-read", Unsupported: "POWER has no MSR exits"}
 	It("is listed and not counted", func() {
-		r := rt.Result(lab, rt.Loop("cpuid", 3, 4000, exact), unsupported)
+		r := testkit.Result(lab, testkit.Loop("cpuid", 3, 4000, exact), unsupported)
 		c := judged(r, r)
 		Expect(c.Verdict).To(Equal(compare.Pass))
 		Expect(c.Workloads[1].Verdict).To(Equal(compare.Info))
 		Expect(c.Workloads[1].Problem).To(ContainSubstring("no MSR exits"))
 	})
 	It("is no pass by itself", func() {
-		Expect(judged(rt.Result(lab, unsupported), rt.Result(lab, unsupported)).Verdict).To(Equal(compare.Inconclusive))
+		Expect(judged(testkit.Result(lab, unsupported), testkit.Result(lab, unsupported)).Verdict).To(Equal(compare.Inconclusive))
 	})
 })
 
@@ -102,8 +102,8 @@ var _ = It("lists other differences", func() {
 })
 
 var _ = It("refuses a small result that would take a huge amount of memory", func() {
-	r := rt.Result(wall, rt.Workload("w", 2000, func(i int) result.Boot {
-		return rt.Boot(1, 1, rt.Exits{Reason: fmt.Sprint(i), Count: 1, Cost: 1})
+	r := testkit.Result(wall, testkit.Workload("w", 2000, func(i int) result.Boot {
+		return testkit.Boot(1, 1, testkit.Exits{Reason: fmt.Sprint(i), Count: 1, Cost: 1})
 	}))
 	Expect(compare.Results(r, r, compare.Options{})).Error().To(MatchError(ContainSubstring("too large to compare")))
 })
@@ -112,15 +112,15 @@ var anyBoot = rapid.Custom(func(t *rapid.T) result.Boot {
 	size := func(label string) int {
 		return rapid.SampledFrom([]int{0, 1, 9, 99, 100, 1000, 5000, 2e6}).Draw(t, label)
 	}
-	var groups []rt.Exits
+	var groups []testkit.Exits
 	for range rapid.IntRange(0, 4).Draw(t, "rows") {
-		groups = append(groups, rt.Exits{
+		groups = append(groups, testkit.Exits{
 			Event:  rapid.SampledFrom([]string{result.VMExit, result.HCall}).Draw(t, "event"),
 			Reason: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "reason"),
 			Count:  size("count"), Cost: float64(size("cost")), Idle: size("idle") == 0,
 		})
 	}
-	b := rt.Boot(uint64(size("ops")), float64(size("round trip")), groups...)
+	b := testkit.Boot(uint64(size("ops")), float64(size("round trip")), groups...)
 	b.Window, b.HostCPU, b.Run = uint64(size("window")), uint64(size("cpu")), rapid.IntRange(0, 1).Draw(t, "run")
 	if len(b.Rows) > 0 && size("lacks") == 0 {
 		b.Rows[0].Lacks = rapid.SampledFrom([]string{"quantiles", "time"}).Draw(t, "what")
@@ -135,7 +135,7 @@ var _ = It("holds its properties on arbitrary results", func() {
 	rapid.Check(GinkgoT(), func(t *rapid.T) {
 		clock := rapid.SampledFrom([]string{wall, lab}).Draw(t, "clock")
 		draw := func() *result.Result {
-			return rt.Result(clock, result.Workload{Name: "w", Loop: true, Boots: rapid.SliceOfN(anyBoot, 0, 3).Draw(t, "boots")})
+			return testkit.Result(clock, result.Workload{Name: "w", Loop: true, Boots: rapid.SliceOfN(anyBoot, 0, 3).Draw(t, "boots")})
 		}
 		base, g := draw(), NewWithT(t)
 		g.Expect(regressions(judged(base, base))).To(BeEmpty(), "a result never regresses against itself")
@@ -157,12 +157,12 @@ var _ = It("fails on the round trip, which no trace is needed for, although ever
 
 var _ = Describe("recordings", func() {
 	recorded := func(boots int, boot func(i int) result.Boot) *result.Result {
-		w := rt.Workload("trace", boots, boot)
+		w := testkit.Workload("trace", boots, boot)
 		w.Hash = ""
-		return rt.Result(wall, w)
+		return testkit.Result(wall, w)
 	}
 	of := func(reason string, count int, cost float64) result.Boot {
-		return rt.Boot(0, 0, rt.Exits{Reason: reason, Count: count, Cost: cost})
+		return testkit.Boot(0, 0, testkit.Exits{Reason: reason, Count: count, Cost: cost})
 	}
 
 	It("of one boot a side never pass, even with no reason in common", func() {
@@ -179,7 +179,7 @@ var _ = Describe("recordings", func() {
 	It("show a tenth more time through stamps of whole microseconds", func() {
 		rounded := func(longer int) *result.Result {
 			return recorded(10, func(i int) result.Boot {
-				b := rt.Boot(0, 0, rt.Exits{Reason: "io", Count: 900 - longer - i, Cost: 1000}, rt.Exits{Reason: "io", Count: longer + i, Cost: 2000})
+				b := testkit.Boot(0, 0, testkit.Exits{Reason: "io", Count: 900 - longer - i, Cost: 1000}, testkit.Exits{Reason: "io", Count: longer + i, Cost: 2000})
 				b.Tick = 1000
 				return b
 			})

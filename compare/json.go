@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"math"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 // storedFinding is a finding of docs/schema/comparison.schema.json.
@@ -66,10 +66,10 @@ func convert[To, From ~float64](values []From) []To {
 type number float64
 
 func (n number) MarshalJSON() ([]byte, error) {
-	if !spell.Finite(float64(n)) {
+	if !plain.Finite(float64(n)) {
 		return []byte("null"), nil
 	}
-	return json.Marshal(spell.Round(float64(n), 9))
+	return json.Marshal(plain.Round(float64(n), 9))
 }
 
 func (n *number) UnmarshalJSON(data []byte) error {

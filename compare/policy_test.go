@@ -5,12 +5,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/compare"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 )
 
 var _ = DescribeTable("a policy, where cpuid is 4% slower",
 	func(text string, verdict compare.Verdict, why string) {
-		next := rt.Result(lab, rt.Loop("cpuid", 3, 4120, exact), rt.Loop("hypercall", 3, 4300, exact))
+		next := testkit.Result(lab, testkit.Loop("cpuid", 3, 4120, exact), testkit.Loop("hypercall", 3, 4300, exact))
 		c := judged(twoLoops(), next, policy(text))
 		Expect(c.Verdict).To(Equal(verdict))
 		Expect(finding(c, "round-trip", "round_trip").Why).To(ContainSubstring(why))

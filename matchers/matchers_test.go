@@ -9,7 +9,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/harness"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/matchers"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -20,7 +20,7 @@ func TestMatchers(t *testing.T) {
 }
 
 func measured(clock string, cost float64) *result.Result {
-	return resulttest.Result(clock, resulttest.Loop("cpuid", 1, cost, resulttest.Noise(0, 0)))
+	return testkit.Result(clock, testkit.Loop("cpuid", 1, cost, testkit.Noise(0, 0)))
 }
 
 func ExamplePassAgainst() {
@@ -50,7 +50,7 @@ var _ = Describe("PassAgainst", func() {
 
 var _ = It("PassOnceSettled measures only where the verdict is open, and says if it cannot", func(ctx SpecContext) {
 	run := func(boots int, spread float64) *result.Result {
-		return resulttest.Result(result.ClockWall, resulttest.Loop("cpuid", boots, 4000, resulttest.Noise(uint64(boots), spread)))
+		return testkit.Result(result.ClockWall, testkit.Loop("cpuid", boots, 4000, testkit.Noise(uint64(boots), spread)))
 	}
 	matcher := matchers.PassOnceSettled(ctx, run(10, 0.001), compare.Options{}, harness.Options{Lab: "no-such-lab"}, 0)
 	Expect(run(9, 0.001)).To(matcher)

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -26,10 +26,10 @@ var _ = Describe("a stored profile", func() {
 		Files: []string{"x86.c", "msr.h"},
 	}
 	written := func() string {
-		w := resulttest.Loop("cpuid", 1, 3000, func() float64 { return 1 })
+		w := testkit.Loop("cpuid", 1, 3000, func() float64 { return 1 })
 		w.Boots[0].Profile = profile
 		var out bytes.Buffer
-		Expect(resulttest.Result(result.ClockInstructions, w).Write(&out)).To(Succeed())
+		Expect(testkit.Result(result.ClockInstructions, w).Write(&out)).To(Succeed())
 		return out.String()
 	}
 

@@ -3,7 +3,7 @@
 # Another compiler makes other bytes, so with one it checks only that the plug-in
 # builds, and that the committed builds were made from today's source.
 set -eu
-committed=internal/vm/profiler/plugin/c
+committed=internal/vm/profiler/c
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 sh "$committed/build.sh" "$work"

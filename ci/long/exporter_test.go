@@ -15,8 +15,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	kt "github.com/kvmbench/kvmbench/internal/testkit/kvmtest"
-	"github.com/kvmbench/kvmbench/internal/testkit/metrictest"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
 )
 
@@ -123,7 +123,7 @@ echo == stopped; kill $live; wait $live; cat live.err
 		check := exec.Command("promtool", "check", "metrics")
 		check.Stdin = strings.NewReader(parts["metrics"] + "\n")
 		Expect(kt.Finish(check)).To(gexec.Exit(0))
-		Expect(metrictest.Read(parts["metrics"] + "\n")).To(HaveKeyWithValue(`kvmbench_vmm_exits_total{reason="npf",vm="db \"1\""}`, BeNumerically(">=", 824)))
+		Expect(testkit.ReadMetrics(parts["metrics"] + "\n")).To(HaveKeyWithValue(`kvmbench_vmm_exits_total{reason="npf",vm="db \"1\""}`, BeNumerically(">=", 824)))
 		Expect(parts["after"]).To(And(ContainSubstring("kvmbench_vms 0"), Not(ContainSubstring(`vm="`))))
 		Expect(strings.Count(parts["rules"], `"health":"ok"`)).To(Equal(5))
 		Expect(parts["taken"]).To(And(ContainSubstring("address already in use"), ContainSubstring("status 2")))
@@ -164,7 +164,7 @@ for name in CAP_BPF CAP_PERFMON CAP_DAC_READ_SEARCH; do start "no $name" "/=CAP_
 `, systemd, systemctl, unit, command), lab.Config{Files: append(files, systemd, systemctl, unit)}))
 		Expect(parts["paranoid"]).To(Equal("3"))
 		Expect(parts["shipped"]).To(HavePrefix("Serving"))
-		Expect(metrictest.Read(parts["metrics"] + "\n")).To(HaveKeyWithValue(`kvmbench_exits_total{idle="false",reason="cpuid",vm="web"}`, BeNumerically(">=", 924)))
+		Expect(testkit.ReadMetrics(parts["metrics"] + "\n")).To(HaveKeyWithValue(`kvmbench_exits_total{idle="false",reason="cpuid",vm="web"}`, BeNumerically(">=", 924)))
 		Expect(parts["status"]).To(MatchRegexp(`^CapAmb:\t0+\nCapEff:\t0000008000000000\nCapPrm:\t0000008000000000\nSeccomp:\t2\nUid:\t[1-9]\d+\t.*$`))
 		Expect(parts["less paranoid"]).To(And(HavePrefix("Serving"), ContainSubstring(`method="bpf"`)))
 		for name, advice := range map[string]string{"CAP_SYS_ADMIN": "CAP_SYS_ADMIN", "CAP_BPF": "CAP_BPF", "CAP_PERFMON": "CAP_PERFMON", "CAP_DAC_READ_SEARCH": "tracefs"} {

@@ -1,5 +1,4 @@
-// Package cli is the command line. Each package below it is one group of
-// commands.
+// Package cli is the command line.
 package cli
 
 import (
@@ -7,13 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvmbench/kvmbench/internal/base/version"
-	"github.com/kvmbench/kvmbench/internal/cli/cause"
-	"github.com/kvmbench/kvmbench/internal/cli/measure"
-	"github.com/kvmbench/kvmbench/internal/cli/nightly"
-	"github.com/kvmbench/kvmbench/internal/cli/trace"
-	"github.com/kvmbench/kvmbench/internal/cli/verdict"
-	"github.com/kvmbench/kvmbench/internal/cli/view"
+	"github.com/kvmbench/kvmbench/internal/base/self"
 )
 
 // New returns the root command.
@@ -25,7 +18,7 @@ func New() *cobra.Command {
 which exit or hypercall pays for it, and why.
 
 Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
-		Version:       version.String(),
+		Version:       self.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -36,11 +29,11 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Measure guests:", measure.Commands()},
-		{"Trace and look:", append(trace.Commands(), view.Commands()...)},
-		{"Judge:", verdict.Commands()},
-		{"Qualify every night:", nightly.Commands()},
-		{"Find the cause:", cause.Commands()},
+		{"Measure guests:", []*cobra.Command{runCommand(), listCommand(), doctorCommand(), labCommand()}},
+		{"Trace and look:", []*cobra.Command{recordCommand(), importCommand(), reportCommand(), liveCommand()}},
+		{"Judge:", []*cobra.Command{compareCommand(), baselineCommand(), calibrateCommand()}},
+		{"Qualify every night:", []*cobra.Command{qualifyCommand(), mergeCommand(), historyCommand(), restoreCommand(), jobCommand()}},
+		{"Find the cause:", []*cobra.Command{abCommand(), bisectCommand(), explainCommand(), seriesCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
@@ -49,4 +42,14 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 		}
 	}
 	return root
+}
+
+// wantArgs accepts from least to most arguments, and otherwise says what is wanted.
+func wantArgs(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("expected %s; see \"%s --help\"", what, cmd.CommandPath())
+		}
+		return nil
+	}
 }

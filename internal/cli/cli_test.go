@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -39,9 +39,9 @@ func execute(stdin io.Reader, args ...string) (string, error) {
 // writeNight writes the result of an unchanged wall-clock run on a given night.
 func writeNight(path string, night int) {
 	GinkgoHelper()
-	w := resulttest.Workload("cpuid", 10, func(boot int) result.Boot {
+	w := testkit.Workload("cpuid", 10, func(boot int) result.Boot {
 		cost := float64(2000 + boot%5*3 + night)
-		return resulttest.Boot(2000, 2*cost, resulttest.Exits{Reason: "cpuid", Count: 2000, Cost: cost})
+		return testkit.Boot(2000, 2*cost, testkit.Exits{Reason: "cpuid", Count: 2000, Cost: cost})
 	})
 	r := result.Result{
 		Created: time.Date(2026, 1, 1+night, 0, 0, 0, 0, time.UTC), Workloads: []result.Workload{w},

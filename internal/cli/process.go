@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
@@ -35,12 +35,12 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 	go stopWhenUnread(stop, notified(syscall.SIGPIPE))
 
-	root, out := New(), &output{}
+	root, out := New(), &stdout{}
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		root.SetOut(out)
 	}
 	err := untilStopped(ctx, func() error { return out.explain(root.ExecuteContext(ctx)) })
-	var status exit.Status
+	var status fault.Status
 	switch {
 	case err == nil:
 		return 0
@@ -51,7 +51,7 @@ func Main() int {
 	}
 	message := strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
 	fmt.Fprintln(os.Stderr, "kvmbench:", plain.Lines(plain.Mask(message)))
-	return int(exit.Error)
+	return int(fault.Failure)
 }
 
 // untilStopped returns the command's error, or the context's if the command
@@ -64,7 +64,7 @@ func untilStopped(ctx context.Context, command func() error) error {
 		return err
 	case <-ctx.Done():
 	}
-	for waited := time.Duration(0); waited < grace || exit.Tidies() && waited < tidyGrace; waited += grace {
+	for waited := time.Duration(0); waited < grace || fault.Tidies() && waited < tidyGrace; waited += grace {
 		select {
 		case err := <-ended:
 			return err
@@ -96,11 +96,11 @@ func unread() bool {
 	return (streams[0].Revents|streams[1].Revents)&(unix.POLLERR|unix.POLLHUP) != 0
 }
 
-// output is standard output. It keeps its first error, so that no command can
+// stdout is standard output. It keeps its first error, so that no command can
 // succeed with its output lost.
-type output struct{ err error }
+type stdout struct{ err error }
 
-func (o *output) Write(data []byte) (int, error) {
+func (o *stdout) Write(data []byte) (int, error) {
 	n, err := os.Stdout.Write(data)
 	o.err = cmp.Or(o.err, err)
 	return n, err
@@ -108,9 +108,9 @@ func (o *output) Write(data []byte) (int, error) {
 
 // explain returns the error to report for a command that returned err. A reader
 // that has seen enough, such as head, is no failure of the command.
-func (o *output) explain(err error) error {
+func (o *stdout) explain(err error) error {
 	lost := o.err != nil && !errors.Is(o.err, syscall.EPIPE)
-	if lost && (err == nil || errors.Is(err, exit.Regression) || errors.Is(err, exit.Inconclusive) || errors.Is(err, o.err)) {
+	if lost && (err == nil || errors.Is(err, fault.Regression) || errors.Is(err, fault.Inconclusive) || errors.Is(err, o.err)) {
 		return fmt.Errorf("cannot write the output: %w; send it somewhere else", cmp.Or(errors.Unwrap(o.err), o.err))
 	}
 	return err

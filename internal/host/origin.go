@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/version"
+	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -64,7 +64,7 @@ func (h Host) Vendor() string { return h.cpuInfo()["vendor_id"] }
 func (h Host) Origin() result.Origin {
 	info := h.cpuInfo()
 	o := result.Origin{
-		Tool: version.String(), Host: h.Read("proc/sys/kernel/hostname"), Arch: runtime.GOARCH,
+		Tool: self.Version(), Host: h.Read("proc/sys/kernel/hostname"), Arch: runtime.GOARCH,
 		CPU: cmp.Or(info["model name"], info["cpu"]), Chip: h.chip(info), CPUs: runtime.NumCPU(), Microcode: info["microcode"],
 		Kernel: h.Read("proc/sys/kernel/osrelease"), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: plain.Mask(h.Read("proc/cmdline")),
 		KVMParams: map[string]string{}, Mitigations: map[string]string{}, Nested: h.nested(info), Clock: result.ClockWall,

@@ -5,21 +5,21 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 var _ = Describe("a base that does not tell the reasons behind exits apart", func() {
-	run := func(groups ...rt.Exits) *result.Result {
-		w := rt.Workload("w", 3, func(int) result.Boot { return rt.Boot(1000, 9000, groups...) })
+	run := func(groups ...testkit.Exits) *result.Result {
+		w := testkit.Workload("w", 3, func(int) result.Boot { return testkit.Boot(1000, 9000, groups...) })
 		w.Causes = []result.Key{{Event: result.VMExit, Reason: groups[0].Reason[:min(len(groups[0].Reason), len("EXCEPTION_NMI"))]}}
 		if groups[0].Event == result.Nested {
 			w.Causes[0].Event = result.Nested
 		}
-		return rt.Result(result.ClockInstructions, w)
+		return testkit.Result(result.ClockInstructions, w)
 	}
-	of := func(event, reason string, count int, cost float64) rt.Exits {
-		return rt.Exits{Event: event, Reason: reason, Count: count, Cost: cost}
+	of := func(event, reason string, count int, cost float64) testkit.Exits {
+		return testkit.Exits{Event: event, Reason: reason, Count: count, Cost: cost}
 	}
 	vmrun := of(result.VMExit, "vmrun", 1000, 4000)
 	DescribeTable("judges on what it has", func(base, next *result.Result, want judge.Verdict) {

@@ -5,15 +5,15 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 var _ = Describe("the counters of a run", func() {
 	type counts = map[string]uint64
 	run := func(of counts) *result.Result {
-		return rt.Result(result.ClockInstructions, rt.Workload("w", 3, func(int) result.Boot {
-			b := rt.Boot(1000, 9000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 500})
+		return testkit.Result(result.ClockInstructions, testkit.Workload("w", 3, func(int) result.Boot {
+			b := testkit.Boot(1000, 9000, testkit.Exits{Reason: "cpuid", Count: 1000, Cost: 500})
 			for name, n := range of {
 				row := result.Row{Key: result.Key{Event: result.Counter, Reason: name}, Lacks: "time"}
 				row.Time.Count = n

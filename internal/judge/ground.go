@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/result"
@@ -100,7 +100,7 @@ func (f *Figure) Why() string {
 		why = strings.Replace(why, "{U}", fmt.Sprintf("%.4g%%", 100*tuning.Unproven*f.Threshold), 1)
 	}
 	if f.Weight != nil {
-		why = strings.TrimSuffix(spell.Range(f.Weight.Low, f.Weight.High)+" cycles on hardware; "+why, "; ")
+		why = strings.TrimSuffix(plain.Range(f.Weight.Low, f.Weight.High)+" cycles on hardware; "+why, "; ")
 	}
 	return strings.Join(slices.DeleteFunc([]string{f.Detail, why, f.Remark}, func(part string) bool { return part == "" }), "; ")
 }

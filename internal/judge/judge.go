@@ -14,7 +14,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
-	"github.com/kvmbench/kvmbench/internal/judge/runs"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -64,7 +63,7 @@ type Comparison struct {
 
 // Results judges next against base.
 func Results(base, next *result.Result, o Options) (*Comparison, error) {
-	if excess := runs.Excess(base, next); excess != "" {
+	if excess := likeness.Excess(base, next); excess != "" {
 		return nil, fmt.Errorf("%w: %s; split the results", ErrTooLarge, excess)
 	}
 	names, err := chosen(base, next, o.Workloads)

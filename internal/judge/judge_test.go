@@ -22,7 +22,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/study/history"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -38,14 +38,20 @@ const (
 	pass, fail, unsure, gone = judge.Pass, judge.Regression, judge.Inconclusive, judge.Error
 )
 
-type exits = []rt.Exits
+type exits = []testkit.Exits
 
-func msr(count int, cost float64) rt.Exits { return rt.Exits{Reason: "msr", Count: count, Cost: cost} }
-func pio(count int, cost float64) rt.Exits { return rt.Exits{Reason: "io", Count: count, Cost: cost} }
-func irq(count int, cost float64) rt.Exits {
-	return rt.Exits{Reason: "interrupt", Count: count, Cost: cost}
+func msr(count int, cost float64) testkit.Exits {
+	return testkit.Exits{Reason: "msr", Count: count, Cost: cost}
 }
-func hlt(count int) rt.Exits { return rt.Exits{Reason: "hlt", Count: count, Cost: 1e5, Idle: true} }
+func pio(count int, cost float64) testkit.Exits {
+	return testkit.Exits{Reason: "io", Count: count, Cost: cost}
+}
+func irq(count int, cost float64) testkit.Exits {
+	return testkit.Exits{Reason: "interrupt", Count: count, Cost: cost}
+}
+func hlt(count int) testkit.Exits {
+	return testkit.Exits{Reason: "hlt", Count: count, Cost: 1e5, Idle: true}
+}
 
 var plain = msr(4000, 1500)
 
@@ -55,15 +61,17 @@ type scene struct {
 	edits []func(*result.Result)
 }
 
-func one(groups ...rt.Exits) scene { return scene{vcpus: func(int) []exits { return []exits{groups} }} }
+func one(groups ...testkit.Exits) scene {
+	return scene{vcpus: func(int) []exits { return []exits{groups} }}
+}
 
 // among gives n vCPUs the usual exits, but for the last.
-func among(n int, usual exits, last ...rt.Exits) scene {
+func among(n int, usual exits, last ...testkit.Exits) scene {
 	return scene{vcpus: func(int) []exits { return append(slices.Repeat([]exits{usual}, n-1), last) }}
 }
 
 // sometimes adds exits to the first n boots.
-func (s scene) sometimes(n int, extra ...rt.Exits) scene {
+func (s scene) sometimes(n int, extra ...testkit.Exits) scene {
 	return scene{func(boot int) []exits {
 		all := slices.Clone(s.vcpus(boot))
 		if boot < n {
@@ -101,7 +109,7 @@ var (
 
 // measure returns a scene's boots. On a wall clock they differ by 1%.
 func (k kind) measure(s scene, boots int, random *rand.Rand) *result.Result {
-	w := rt.Workload("w", boots, func(i int) result.Boot {
+	w := testkit.Workload("w", boots, func(i int) result.Boot {
 		b := result.Boot{Window: 1e9 + random.Uint64N(1000)}
 		for number, groups := range s.vcpus(i) {
 			groups, factor := slices.Clone(groups), 1.0
@@ -111,7 +119,7 @@ func (k kind) measure(s scene, boots int, random *rand.Rand) *result.Result {
 			for j := range groups {
 				groups[j].Cost *= factor
 			}
-			for _, row := range rt.Boot(0, 0, groups...).Rows {
+			for _, row := range testkit.Boot(0, 0, groups...).Rows {
 				row.VM, row.VCPU = 100, number
 				b.Rows = append(b.Rows, row)
 			}
@@ -124,7 +132,7 @@ func (k kind) measure(s scene, boots int, random *rand.Rand) *result.Result {
 	if !k.counted {
 		w.Hash = ""
 	}
-	r := rt.Result(k.clock, w)
+	r := testkit.Result(k.clock, w)
 	for _, edit := range s.edits {
 		edit(r)
 	}

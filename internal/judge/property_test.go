@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -25,7 +25,7 @@ type world struct {
 
 // group is some exits of one vCPU in one boot.
 type group struct {
-	rt.Exits
+	testkit.Exits
 	boot, vcpu int
 }
 
@@ -38,7 +38,7 @@ func newWorld(seed uint64) world {
 	w := world{Rand: r, clock: oneOf(r, wall, wall, lab), ops: oneOf[uint64](r, 0, 1000), trip: oneOf(r, 0, 5e3), boots: oneOf(r, 1, 2, 3, 5, 8), cpu: oneOf(r, 1, 1, 3)}
 	for _, reason := range []string{"a", "b", "c"}[:1+r.IntN(3)] {
 		count, cost := oneOf(r, 2, 7, 40, 99, 100, 1500), oneOf(r, 800, 3e3, 5e4)
-		w.rows = append(w.rows, rt.Exits{Reason: reason, Count: count, Cost: cost}, rt.Exits{Reason: reason, Count: count / oneOf(r, 3, 20, 300), Cost: cost * oneOf(r, 0.2, 4, 300)})
+		w.rows = append(w.rows, testkit.Exits{Reason: reason, Count: count, Cost: cost}, testkit.Exits{Reason: reason, Count: count / oneOf(r, 3, 20, 300), Cost: cost * oneOf(r, 0.2, 4, 300)})
 	}
 	return w
 }
@@ -49,7 +49,7 @@ func (w world) side(counts, costs []float64) (all []group) {
 	for _, e := range w.rows {
 		e.Count, e.Cost = int(float64(e.Count)*oneOf(w.Rand, counts...)), e.Cost*oneOf(w.Rand, costs...)
 		for i := range w.boots * w.cpu {
-			all = append(all, group{rt.Exits{Reason: e.Reason, Count: e.Count, Cost: math.Round(e.Cost * math.Exp(noise*w.NormFloat64()))}, i / w.cpu, i % w.cpu})
+			all = append(all, group{testkit.Exits{Reason: e.Reason, Count: e.Count, Cost: math.Round(e.Cost * math.Exp(noise*w.NormFloat64()))}, i / w.cpu, i % w.cpu})
 		}
 	}
 	return all
@@ -80,12 +80,12 @@ func scaled(groups []group, factor float64) []group {
 
 // result has each boot so many times.
 func (w world) result(groups []group, times int) *result.Result {
-	return rt.Result(w.clock, result.Workload{Name: "w", Boots: rt.Workload("w", times*w.boots, func(i int) result.Boot {
-		boot := rt.Boot(w.ops, w.trip)
+	return testkit.Result(w.clock, result.Workload{Name: "w", Boots: testkit.Workload("w", times*w.boots, func(i int) result.Boot {
+		boot := testkit.Boot(w.ops, w.trip)
 		boot.Window += uint64(i) // They are not copies.
 		for _, g := range groups {
 			if g.boot == i%w.boots && g.Count > 0 {
-				row := rt.Boot(0, 0, g.Exits).Rows[0]
+				row := testkit.Boot(0, 0, g.Exits).Rows[0]
 				row.VCPU = g.vcpu
 				boot.Rows = append(boot.Rows, row)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -32,7 +32,7 @@ var (
 	stuck = func(_ int, b *result.Boot) { b.Rows[0].Open, b.Rows[0].OpenTime = 1, 4e8 }
 	// inMicroseconds rounds exits of 1,500 as such time stamps would.
 	inMicroseconds = one(msr(2000, 1000), msr(2000, 2000)).each(func(_ int, b *result.Boot) {
-		b.Rows[0].Time, b.Tick = rt.Boot(0, 0, msr(2000, 1000), msr(2000, 2000)).Rows[0].Time, 1000
+		b.Rows[0].Time, b.Tick = testkit.Boot(0, 0, msr(2000, 1000), msr(2000, 2000)).Rows[0].Time, 1000
 	})
 	thrice = func(_ int, b *result.Boot) { b.Ops, b.Window = 3*b.Ops, 3*b.Window }
 	warned = func(faults ...string) func(*result.Result) {
@@ -90,7 +90,7 @@ var _ = DescribeTable("every rule holds for every kind of input", func(base, nex
 	Entry("1: it is better", one(plain).each(reporting(500)), one(plain).each(reporting(600)), pass, saying("improvement speed")),
 	Entry("1: a trade", one(msr(3740, 1500), msr(260, 9000)), one(msr(4000, 1700)), pass, saying("pass msr trimmed_mean: a trade")),
 	Entry("1: no trade where the tail is worse", one(msr(5000, 3000)), one(msr(4400, 3000), msr(100, 15000)), fail, saying("regression msr tail")),
-	Entry("1: work moves to a cheaper reason", one(plain, pio(900, 9000)), one(plain, rt.Exits{Reason: "npf", Count: 900, Cost: 4000}), pass),
+	Entry("1: work moves to a cheaper reason", one(plain, pio(900, 9000)), one(plain, testkit.Exits{Reason: "npf", Count: 900, Cost: 4000}), pass),
 	Entry("1: long stalls are broken up", one(plain, msr(10, 2e6)), one(plain, msr(22, 1e5)), pass),
 	Entry("1: cheaper exits come faster", one(msr(4000, 2000)), one(msr(5800, 1200)), pass),
 	Entry("1: cheaper requests, and so more halts", one(pio(800, 4e5), hlt(800)), one(pio(1100, 6e4), hlt(1100)), unsure),
@@ -140,7 +140,7 @@ var _ = Describe("rules that only some inputs can show", func() {
 	verdict := func(k kind, boots int, base, next scene, options ...judge.Options) judge.Verdict {
 		return judged(k.measure(base, boots, random), k.measure(next, boots, random), append(options, judge.Options{})[0]).Verdict
 	}
-	loop := func(trip float64, groups ...rt.Exits) scene {
+	loop := func(trip float64, groups ...testkit.Exits) scene {
 		return one(groups...).each(func(_ int, b *result.Boot) {
 			b.Ops, b.RoundTrip, b.Window = 4000, trip, b.Rows[0].Time.Sum+4e6
 		}).edit(func(r *result.Result) { r.Workloads[0].Loop = true })
@@ -215,7 +215,7 @@ var _ = Describe("rules that only some inputs can show", func() {
 		Expect(verdict(inLab, 3, program(30, 30, 30), program(38, 38, 38))).To(Equal(fail))
 	})
 	It("judges an operation that needs no exit by its round trip, and fails it when exits appear", func() {
-		timed := func(trip float64, groups ...rt.Exits) scene {
+		timed := func(trip float64, groups ...testkit.Exits) scene {
 			return one(groups...).each(func(_ int, b *result.Boot) { b.RoundTrip = trip })
 		}
 		for _, k := range []kind{run, inLab} {

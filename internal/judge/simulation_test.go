@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -32,7 +32,7 @@ func factors(random *rand.Rand, n int, spread, shared float64) []float64 {
 
 // measure returns several nights, with the first row slowed.
 func (h host) measure(random *rand.Rand, nights int, slowdown float64) *result.Result {
-	r := rt.Result(wall, make([]result.Workload, h.workloads)...)
+	r := testkit.Result(wall, make([]result.Workload, h.workloads)...)
 	for run := range nights {
 		night := factors(random, h.workloads*h.rows, h.drift, h.shared)
 		night[0] *= slowdown
@@ -42,9 +42,9 @@ func (h host) measure(random *rand.Rand, nights int, slowdown float64) *result.R
 			for range h.boots {
 				groups := make(exits, h.rows)
 				for j, noise := range factors(random, h.rows, 0.02, 0.5) {
-					groups[j] = rt.Exits{Reason: fmt.Sprint("r", j), Count: 256, Cost: 3000 * noise * night[i*h.rows+j]}
+					groups[j] = testkit.Exits{Reason: fmt.Sprint("r", j), Count: 256, Cost: 3000 * noise * night[i*h.rows+j]}
 				}
-				boot := rt.Boot(256, 0, groups...)
+				boot := testkit.Boot(256, 0, groups...)
 				boot.Run, boot.Window = run, boot.Window+random.Uint64N(1e5)
 				if h.rows == 1 {
 					boot.RoundTrip = groups[0].Cost

@@ -5,15 +5,15 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 var _ = Describe("a tree's test", func() {
 	// run has a letter for each boot: p if it passed, f if it failed, and 0 if it passed with no exits. With none it skipped.
 	run := func(boots string, cost float64) *result.Result {
-		w := rt.Workload("kut-msr", len(boots), func(i int) result.Boot {
-			b := rt.Boot(1, 0, rt.Exits{Reason: "msr", Count: 1000, Cost: cost})
+		w := testkit.Workload("kut-msr", len(boots), func(i int) result.Boot {
+			b := testkit.Boot(1, 0, testkit.Exits{Reason: "msr", Count: 1000, Cost: cost})
 			switch boots[i] {
 			case 'f':
 				b.Failure = "FAIL: EFER"
@@ -26,8 +26,10 @@ var _ = Describe("a tree's test", func() {
 		if boots == "" {
 			w.Unsupported = "it skipped"
 		}
-		other := rt.Workload("w", 3, func(int) result.Boot { return rt.Boot(1000, 9000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 500}) })
-		return rt.Result(result.ClockInstructions, w, other)
+		other := testkit.Workload("w", 3, func(int) result.Boot {
+			return testkit.Boot(1000, 9000, testkit.Exits{Reason: "cpuid", Count: 1000, Cost: 500})
+		})
+		return testkit.Result(result.ClockInstructions, w, other)
 	}
 	DescribeTable("is judged by its outcome, and not by its exits' times", func(base, next string, want judge.Verdict) {
 		Expect(judge.Results(run(base, 500), run(next, 900), judge.Options{})).To(HaveField("Verdict", want))

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/profile"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -19,7 +19,7 @@ func TestProfile(t *testing.T) {
 	RunSpecs(t, "profile")
 }
 
-func side(frames ...string) profile.Side { return profile.Side{Profile: resulttest.Profile(frames...)} }
+func side(frames ...string) profile.Side { return profile.Side{Profile: testkit.Profile(frames...)} }
 
 func withLines(s profile.Side, lines ...string) profile.Side {
 	s.Files, s.Lines = []string{"/src/kvm/x86.c", "/src/asm/msr.h"}, make([]result.Line, len(lines))

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/profile"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -21,7 +21,7 @@ func finished(window bool, frames ...string) *result.Profile {
 	for _, class := range instruction.For("amd64").Classes() {
 		p.Costly[class.Name] = 0
 	}
-	root := profile.Tree(resulttest.Profile(frames...))
+	root := profile.Tree(testkit.Profile(frames...))
 	root.Walk(func(c *profile.Call) {
 		for name, n := range c.Costly {
 			p.Costly[name] += n
@@ -75,7 +75,7 @@ var _ = Describe("an operation's work", func() {
 	})
 
 	It("is weighed in the narrowest classes that both sides counted", func() {
-		old, light, heavy := resulttest.Profile("0 9 0 vmlinux f fence=1"), finished(false, "0 9 0 vmlinux f lfence=1 rdtsc=1"), finished(false, "0 9 0 vmlinux f mfence=1 rdtsc=1")
+		old, light, heavy := testkit.Profile("0 9 0 vmlinux f fence=1"), finished(false, "0 9 0 vmlinux f lfence=1 rdtsc=1"), finished(false, "0 9 0 vmlinux f mfence=1 rdtsc=1")
 		delete(old.Costly, "rdtsc")
 		Expect(profile.Cost("amd64", change(old, heavy))).To(BeZero())
 		Expect(causes(heavy, old)).To(BeEmpty())
@@ -83,22 +83,22 @@ var _ = Describe("an operation's work", func() {
 	})
 
 	It("lacks a class of calls on a side that could not see it", func() {
-		base := resulttest.Profile("0 9 0 qemu-system-x86_64 run exclusive-lock=1")
-		Expect(change(base, resulttest.Profile("0 9 0 qemu-system-x86_64 run")).Costly).To(HaveKeyWithValue("exclusive-lock", -1.0))
-		w := works(base, resulttest.Profile("0 9 0 qemu-system-x86_64 [unnamed]"))
+		base := testkit.Profile("0 9 0 qemu-system-x86_64 run exclusive-lock=1")
+		Expect(change(base, testkit.Profile("0 9 0 qemu-system-x86_64 run")).Costly).To(HaveKeyWithValue("exclusive-lock", -1.0))
+		w := works(base, testkit.Profile("0 9 0 qemu-system-x86_64 [unnamed]"))
 		Expect(w[0][0].Costly).To(HaveKeyWithValue("exclusive-lock", 1.0))
 		Expect(w[1][0].Costly).To(And(HaveKey("mutex"), Not(HaveKey("exclusive-lock"))))
 	})
 
 	It("does not compare the MMU lock of a lab that once could not see it", func() {
-		old := &result.Workload{Boots: []result.Boot{{Profile: resulttest.Profile("0 9 0 vmlinux f")}}}
+		old := &result.Workload{Boots: []result.Boot{{Profile: testkit.Profile("0 9 0 vmlinux f")}}}
 		w := profile.Works("arm64", old, &result.Workload{Boots: []result.Boot{{Profile: finished(false, "0 9 0 vmlinux f exclusive-lock=3")}}})
 		Expect(w[0][0].Costly).NotTo(HaveKey("exclusive-lock"))
 		Expect(w[1][0].Costly).To(HaveKeyWithValue("exclusive-lock", 3.0))
 	})
 
 	It("is known for a boot without frames, whether or not it was stored", func() {
-		for _, p := range []*result.Profile{finished(false, "0 100 0 vmlinux f"), resulttest.Profile("0 100 0 vmlinux f")} {
+		for _, p := range []*result.Profile{finished(false, "0 100 0 vmlinux f"), testkit.Profile("0 100 0 vmlinux f")} {
 			bare := &result.Profile{Costly: p.Costly}
 			if p.Hardware != nil {
 				bare.Hardware = &result.Work{Instructions: 107}

@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 func TestInstruction(t *testing.T) {
@@ -86,7 +86,7 @@ var _ = Describe("an instruction set", func() {
 				Expect(found.Holds).To(Equal(class.Holds))
 				cost := class.Cost
 				if class.Priced() {
-					cost = spell.Value(class.Cycles.Low, "") + " to " + spell.Value(class.Cycles.High, "")
+					cost = plain.Value(class.Cycles.Low, "") + " to " + plain.Value(class.Cycles.High, "")
 				}
 				Expect(string(manual)).To(ContainSubstring("`%s` | %s | %s |", class.Name, class.Holds, cost))
 				if wider, is := instruction.Lookup(class.Within); is {

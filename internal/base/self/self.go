@@ -13,8 +13,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-
-	"github.com/kvmbench/kvmbench/internal/base/version"
 )
 
 // Path is where labs and guests keep the program.
@@ -41,7 +39,7 @@ func For(ctx context.Context, arch, dir string) (string, error) {
 			return path, nil
 		}
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, version.Module+"/cmd/kvmbench")
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, Module+"/cmd/kvmbench")
 	cmd.Dir = source(ctx)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -60,6 +58,6 @@ func source(ctx context.Context) string {
 			return filepath.Dir(file)
 		}
 	}
-	dir, _ := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", version.Module+"@"+version.String()).Output()
+	dir, _ := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", Module+"@"+Version()).Output()
 	return strings.TrimSpace(string(dir))
 }

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 )
 
 // CacheRoot returns $KVMBENCH_CACHE, or kvmbench's folder in the user's cache.
@@ -68,7 +68,7 @@ func Cached(ctx context.Context, name string, refresh bool, fill func(dir string
 			os.RemoveAll(stale)
 		}
 	}
-	exit.AfterTidying()
+	fault.AfterTidying()
 	partial := string(e) + ".partial-" + rand.Text()
 	defer os.RemoveAll(partial)
 	if err := os.Mkdir(partial, 0o755); err != nil {

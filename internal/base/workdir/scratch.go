@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 )
 
 const (
@@ -28,7 +28,7 @@ type Scratch struct {
 
 // NewScratch makes a run's scratch folder, and removes those of runs that have ended.
 func NewScratch() (*Scratch, error) {
-	exit.AfterTidying()
+	fault.AfterTidying()
 	s, err := NewScratchIn(os.TempDir(), fmt.Sprintf("kvmbench-run-%d-", os.Getuid()))
 	if err != nil {
 		return nil, fmt.Errorf("no scratch folder: %w; set TMPDIR to a writable folder", err)

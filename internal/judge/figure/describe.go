@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -55,10 +55,10 @@ func slowExits(was, is Lengths, clock string) string {
 	if best.exits == 0 || best.exits > exits/3 {
 		return ""
 	}
-	length := spell.BriefTime(best.time/best.exits, false)
+	length := plain.BriefTime(best.time/best.exits, false)
 	if clock == result.ClockInstructions {
-		length = spell.Value(best.time/best.exits, clock) + " instructions"
+		length = plain.Value(best.time/best.exits, clock) + " instructions"
 	}
 	return fmt.Sprintf("1 exit in %s now takes %s; that is %.2g%% of the time",
-		spell.Value(spell.Round(exits/best.exits, 2), ""), length, min(99, 100*best.time/sum.time))
+		plain.Value(plain.Round(exits/best.exits, 2), ""), length, min(99, 100*best.time/sum.time))
 }

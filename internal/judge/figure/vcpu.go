@@ -3,7 +3,7 @@ package figure
 import (
 	"fmt"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -61,7 +61,7 @@ func ShapeOf(w *result.Workload) (s Shape) {
 }
 
 func (s Shape) String() string {
-	return fmt.Sprintf("%s in %s", spell.Plural(s.VCPUs, "vCPU"), spell.Plural(s.VMs, "VM"))
+	return fmt.Sprintf("%s in %s", plain.Plural(s.VCPUs, "vCPU"), plain.Plural(s.VMs, "VM"))
 }
 
 // Outline returns a boot without its exits, which keeps only the workload's shape.

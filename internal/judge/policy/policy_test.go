@@ -13,7 +13,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
-	"github.com/kvmbench/kvmbench/internal/testkit/schematest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 )
 
 func TestPolicy(t *testing.T) {
@@ -52,8 +52,8 @@ var _ = Describe("the stored sample of version 1", func() {
 		Expect(err).NotTo(HaveOccurred())
 		data, err = yaml.YAMLToJSON(data)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(schematest.Validate("policy", data)).To(Succeed())
-		Expect(schematest.Validate("policy", []byte(`{"rules": [{"threshold": 5}]}`))).NotTo(Succeed())
+		Expect(testkit.ValidateSchema("policy", data)).To(Succeed())
+		Expect(testkit.ValidateSchema("policy", []byte(`{"rules": [{"threshold": 5}]}`))).NotTo(Succeed())
 	})
 })
 

@@ -9,13 +9,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 )
 
 // Spell writes a value on an axis or in a tooltip.
 type Spell func(float64) string
 
-var finite = spell.Finite
+var finite = plain.Finite
 
 func escape(s string) string { return template.HTMLEscapeString(plain.Line(s)) }
 

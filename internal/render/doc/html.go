@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/version"
+	"github.com/kvmbench/kvmbench/internal/base/self"
 )
 
 //go:embed style.css
@@ -32,7 +32,7 @@ const frame = `<!DOCTYPE html>
 
 // WriteHTML draws the document as a page: one file, which runs no script and fetches nothing.
 func (d Doc) WriteHTML(w io.Writer, title string) error {
-	return write(w, fmt.Sprintf(frame, escape(title), style, d.html(0), escape(version.String())))
+	return write(w, fmt.Sprintf(frame, escape(title), style, d.html(0), escape(self.Version())))
 }
 
 func (d Doc) html(depth int) string {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 )
 
 // WriteMarkdown draws the document as a comment for a pull request.
@@ -47,7 +46,7 @@ func (s Section) markdown() string {
 
 func (f Facts) markdown() string {
 	return draw(f, "", func(fact Fact) string {
-		return "- " + quote(spell.Capital(fact.Name)) + ": " + fact.Value.markdown() + "\n"
+		return "- " + quote(plain.Capital(fact.Name)) + ": " + fact.Value.markdown() + "\n"
 	})
 }
 

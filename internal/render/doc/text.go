@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/render/table"
 )
 
 // Text draws the document for a terminal, with an empty line between blocks.
@@ -64,5 +63,5 @@ func (t *Table) text() string {
 			rows[i] = append(rows[i], cell.Text)
 		}
 	}
-	return line(around("", t.Title, ":")) + table.Render(t.align(), rows) + Notes(t.After).text()
+	return line(around("", t.Title, ":")) + Columns(t.align(), rows) + Notes(t.After).text()
 }

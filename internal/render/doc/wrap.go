@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/render/table"
 )
 
 // commandMark begins a command in text that is yet to be wrapped. No user's text has
@@ -29,18 +28,18 @@ func (d Doc) Wrapped(width int) string {
 		words, more := shellWords(command), ` \`
 		if !isCommand {
 			lead, more = lastColumn.FindString(lead), ""
-			if table.Width(lead) > width*2/3 {
+			if Width(lead) > width*2/3 {
 				lead = text[:len(text)-len(strings.TrimLeft(text, " "))]
 			}
 			words = strings.Split(strings.TrimSuffix(text, "\n")[len(lead):], " ")
 		}
-		hang := strings.Repeat(" ", table.Width(lead))
+		hang := strings.Repeat(" ", Width(lead))
 		if isCommand || strings.TrimSpace(lead) == "" {
 			hang += "  "
 		}
 		line := lead + words[0]
 		for i, word := range words[1:] {
-			if room := width - len(more)*min(1, len(words)-2-i); table.Width(line+" "+word) > room {
+			if room := width - len(more)*min(1, len(words)-2-i); Width(line+" "+word) > room {
 				out.WriteString(strings.TrimRight(line, " ") + more + "\n")
 				line = hang + word
 				continue
@@ -61,7 +60,7 @@ func narrowed(d Doc, width int) (fitted Doc) {
 			block = b
 		case *Table:
 			if b.Len() > 0 && slices.ContainsFunc(strings.Split(b.text(), "\n"), func(row string) bool {
-				return table.Width(row) > width && table.Width(lastColumn.FindString(row)) > width*2/3
+				return Width(row) > width && Width(lastColumn.FindString(row)) > width*2/3
 			}) {
 				block = b.list()
 			}

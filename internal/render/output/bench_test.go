@@ -7,7 +7,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/render/output"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -16,16 +16,16 @@ import (
 func BenchmarkGrowth(b *testing.B) {
 	for _, rows := range []int{1000, 10000} {
 		of := func(cost float64) *result.Result {
-			noise := rt.Noise(uint64(cost), 0.01)
-			w := rt.Workload("w", 5, func(int) result.Boot {
-				groups := make([]rt.Exits, rows)
+			noise := testkit.Noise(uint64(cost), 0.01)
+			w := testkit.Workload("w", 5, func(int) result.Boot {
+				groups := make([]testkit.Exits, rows)
 				for i := range groups {
-					groups[i] = rt.Exits{Reason: fmt.Sprint("reason-", i), Count: 128, Cost: cost * noise()}
+					groups[i] = testkit.Exits{Reason: fmt.Sprint("reason-", i), Count: 128, Cost: cost * noise()}
 				}
-				return rt.Boot(0, 0, groups...)
+				return testkit.Boot(0, 0, groups...)
 			})
 			w.Hash = ""
-			return rt.Result(result.ClockWall, w)
+			return testkit.Result(result.ClockWall, w)
 		}
 		base, next := of(2000), of(3000)
 		for _, format := range []string{"text", "csv", "html"} {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
@@ -129,8 +128,8 @@ func (r Report) jsonCauses() (causes []jsonCause) {
 func (r Report) causeRecords() (records [][]string) {
 	add := func(workload, function, metric, unit string, base, next float64, where string) {
 		records = append(records, []string{
-			plain.Cell(workload), "function", plain.Cell(function), plain.Cell(metric), spell.Field(base, 'f', -1), spell.Field(next, 'f', -1),
-			spell.Field(100*(next/base-1), 'f', 3), string(compare.Info), unit, "", "", "", "", "false", "", plain.Cell(where),
+			plain.Cell(workload), "function", plain.Cell(function), plain.Cell(metric), plain.Field(base, 'f', -1), plain.Field(next, 'f', -1),
+			plain.Field(100*(next/base-1), 'f', 3), string(compare.Info), unit, "", "", "", "", "false", "", plain.Cell(where),
 		})
 	}
 	place := func(object, caller string) string {

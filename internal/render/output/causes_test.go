@@ -9,8 +9,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/render/output"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
-	"github.com/kvmbench/kvmbench/internal/testkit/schematest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -18,9 +17,9 @@ var _ = Describe("a comparison of results with profiles", func() {
 	var r output.Report
 	BeforeEach(func() {
 		of := func(run, leave string) *result.Result {
-			return resulttest.Result(result.ClockInstructions,
-				resulttest.Profiled("cpuid", "0 "+run+" 1 kvm.ko vcpu_run"), resulttest.Profiled("msr", "0 "+run+" 1 kvm.ko vcpu_run"),
-				resulttest.Profiled("pio", "0 5000 1 kvm.ko ioctl", "1 9 1 kvm.ko leave "+leave), resulttest.Profiled("same", "0 5000 1 kvm.ko quiet"))
+			return testkit.Result(result.ClockInstructions,
+				testkit.Profiled("cpuid", "0 "+run+" 1 kvm.ko vcpu_run"), testkit.Profiled("msr", "0 "+run+" 1 kvm.ko vcpu_run"),
+				testkit.Profiled("pio", "0 5000 1 kvm.ko ioctl", "1 9 1 kvm.ko leave "+leave), testkit.Profiled("same", "0 5000 1 kvm.ko quiet"))
 		}
 		c, err := compare.Results(of("3000", "wrmsr=0"), of("3100", "wrmsr=1"), compare.Options{})
 		Expect(err).NotTo(HaveOccurred())
@@ -38,8 +37,8 @@ var _ = Describe("a comparison of results with profiles", func() {
 
 	It("names a gain, and a loss that the gain hides", func() {
 		of := func(entry, apic string) *result.Result {
-			return resulttest.Result(result.ClockInstructions,
-				resulttest.Profiled("cpuid", "0 1000 1 kvm.ko vcpu_run", "1 "+entry+" 1 kvm.ko enter", "1 "+apic+" 1 kvm.ko update_apic"))
+			return testkit.Result(result.ClockInstructions,
+				testkit.Profiled("cpuid", "0 1000 1 kvm.ko vcpu_run", "1 "+entry+" 1 kvm.ko enter", "1 "+apic+" 1 kvm.ko update_apic"))
 		}
 		Expect(written("text", reportOf(of("1000", "100"), of("100", "250")))).To(And(HavePrefix("PASS"),
 			ContainSubstring("hidden loss: update_apic +50 to +150 cycles"), MatchRegexp(`gain: +enter -900 to -300 cycles`)))
@@ -47,10 +46,10 @@ var _ = Describe("a comparison of results with profiles", func() {
 
 	It("fits 40 lines of 120 columns, and a mail 72 columns, however much changed", func() {
 		of := func(instructions int) *result.Result {
-			r := resulttest.Result(result.ClockInstructions)
+			r := testkit.Result(result.ClockInstructions)
 			r.Origin.Cmdline, r.Origin.KVMParams = strings.Repeat("quiet ", 50)+fmt.Sprint(instructions), map[string]string{}
 			for i := range 70 {
-				r.Workloads = append(r.Workloads, resulttest.Profiled(fmt.Sprint("a-long-name-", i), fmt.Sprint("0 ", instructions, " 1 kvm.ko handle_a_long_name_", i%9)))
+				r.Workloads = append(r.Workloads, testkit.Profiled(fmt.Sprint("a-long-name-", i), fmt.Sprint("0 ", instructions, " 1 kvm.ko handle_a_long_name_", i%9)))
 				r.Origin.KVMParams[fmt.Sprint("kvm.p", i)] = fmt.Sprint(instructions)
 			}
 			return r
@@ -61,7 +60,7 @@ var _ = Describe("a comparison of results with profiles", func() {
 	})
 
 	It("says what share of its time a real guest would lose, also on the other vendor's CPU", func() {
-		guest := recorded([]resulttest.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}}, []resulttest.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}})
+		guest := recorded([]testkit.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}}, []testkit.Exits{{Reason: "CPUID", Count: 300_000, Cost: 900}})
 		var err error
 		r.Guest, err = output.NewGuest("db.json", guest)
 		Expect(err).NotTo(HaveOccurred())
@@ -90,16 +89,16 @@ var _ = Describe("a comparison of results with profiles", func() {
 			for i := range w.Boots {
 				w.Boots[i].Start = start
 			}
-			return resulttest.Result(result.ClockInstructions, w)
+			return testkit.Result(result.ClockInstructions, w)
 		}
 		text := func(workload func() result.Workload) string {
 			c, err := compare.Results(of(1e8, workload()), of(2e8, workload()), compare.Options{})
 			Expect(err).NotTo(HaveOccurred())
 			return written("text", output.Report{Comparison: c})
 		}
-		Expect(text(func() result.Workload { return resulttest.Profiled("cpuid", "0 3000 1 kvm.ko vcpu_run") })).To(
+		Expect(text(func() result.Workload { return testkit.Profiled("cpuid", "0 3000 1 kvm.ko vcpu_run") })).To(
 			And(ContainSubstring("kvmbench explain cpuid --start --base="), Not(ContainSubstring("Functions behind"))))
-		Expect(text(func() result.Workload { return resulttest.Loop("cpuid", 3, 4000, func() float64 { return 1 }) })).To(ContainSubstring("kvmbench explain vm-life --base="))
+		Expect(text(func() result.Workload { return testkit.Loop("cpuid", 3, 4000, func() float64 { return 1 }) })).To(ContainSubstring("kvmbench explain vm-life --base="))
 	})
 
 	It("names them in the other formats, with a flame graph on the page", func() {
@@ -109,6 +108,6 @@ var _ = Describe("a comparison of results with profiles", func() {
 			ContainSubstring("\npio,costly,wrmsr,count,0,1,,regression,count/op,"), ContainSubstring("\ncpuid,function,vcpu_run,instructions,3000,3100,3.333,info,"),
 			ContainSubstring("\npio,function,leave,wrmsr,0,1,,info,")))
 		Expect(written("json", r)).To(And(ContainSubstring(`"function": "vcpu_run"`), ContainSubstring(`"class": "wrmsr"`)))
-		Expect(schematest.Validate("comparison", []byte(written("json", r)))).To(Succeed())
+		Expect(testkit.ValidateSchema("comparison", []byte(written("json", r)))).To(Succeed())
 	})
 })

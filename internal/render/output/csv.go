@@ -7,14 +7,13 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 )
 
 // CSV writes a line for each figure, for each workload with a problem, and for each check that was not made.
 func CSV(w io.Writer, r Report) error {
-	number := func(v float64, digits int) string { return spell.Field(spell.Round(v, digits), 'f', -1) }
-	percent := func(fraction float64) string { return spell.Field(100*fraction, 'f', 3) }
+	number := func(v float64, digits int) string { return plain.Field(plain.Round(v, digits), 'f', -1) }
+	percent := func(fraction float64) string { return plain.Field(100*fraction, 'f', 3) }
 	rows := [][]string{{
 		"workload", "event", "reason", "metric", "base", "new", "change_pct", "verdict",
 		"unit", "low_pct", "high_pct", "threshold_pct", "p", "primary", "boots_needed", "why",
@@ -44,7 +43,7 @@ func CSV(w io.Writer, r Report) error {
 			}
 			rows = append(rows, []string{
 				name, plain.Cell(f.Event), plain.Cell(f.Reason), f.Metric, number(f.Base, 9), number(f.New, 9), percent(f.Change), string(f.Verdict),
-				plain.Cell(f.Unit), percent(f.Low), percent(f.High), threshold, spell.Field(f.P, 'g', 3), strconv.FormatBool(f.Primary), boots, plain.Cell(f.Why),
+				plain.Cell(f.Unit), percent(f.Low), percent(f.High), threshold, plain.Field(f.P, 'g', 3), strconv.FormatBool(f.Primary), boots, plain.Cell(f.Why),
 			})
 		}
 	}

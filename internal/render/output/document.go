@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
@@ -82,7 +82,7 @@ func (r Report) causes() Causes {
 
 func (r Report) banner() doc.Banner {
 	verdict := string(r.Verdict)
-	b := doc.Banner{Title: spell.Capital(verdict), Tone: verdict, Lead: strings.ToUpper(verdict), Headline: Headline(r.Comparison), Facts: doc.Facts{
+	b := doc.Banner{Title: plain.Capital(verdict), Tone: verdict, Lead: strings.ToUpper(verdict), Headline: Headline(r.Comparison), Facts: doc.Facts{
 		{Name: "base", Value: doc.Span{Text: describe(r.BaseName, r.Base)}},
 		{Name: "new", Value: doc.Span{Text: describe(r.NewName, r.New)}},
 	}}
@@ -111,7 +111,7 @@ func (r Report) finding(i int, c Cause) doc.Section {
 	}
 	var slows []string
 	for _, e := range worst {
-		slows = append(slows, strings.TrimSuffix(e.Workload+" "+spell.Change(e.share), " 0.0%"))
+		slows = append(slows, strings.TrimSuffix(e.Workload+" "+plain.Change(e.share), " 0.0%"))
 	}
 	facts := doc.Facts{{Name: "cost", Value: doc.Span{Text: cost}}, {Name: "slows", Value: doc.Span{Text: some(slows, map[bool]int{false: 5, true: len(slows)}[r.All])}}}
 	if r.Guest != nil {
@@ -127,13 +127,13 @@ func (r Report) finding(i int, c Cause) doc.Section {
 func (e Effect) Text() string {
 	var parts []string
 	if e.Class != "" {
-		parts = append(parts, spell.Value(e.Count, "")+" more "+e.Class)
+		parts = append(parts, plain.Value(e.Count, "")+" more "+e.Class)
 	}
 	if e.Wait > 0 {
-		parts = append(parts, spell.BriefTime(e.Wait, false)+" more waiting")
+		parts = append(parts, plain.BriefTime(e.Wait, false)+" more waiting")
 	}
 	if math.Abs(e.likely) >= 1 {
-		parts = append(parts, spell.Range(e.Cycles.Low, e.Cycles.High)+" cycles")
+		parts = append(parts, plain.Range(e.Cycles.Low, e.Cycles.High)+" cycles")
 	}
 	return strings.Join(parts, " and ")
 }
@@ -223,7 +223,7 @@ const workloadColumn, chartColumn = 1, 6
 func findingTable(findings []compare.Finding) *doc.Table {
 	t := doc.NewTable("vllrrRlma", "verdict", "workload", "figure", "base", "new", "change", "", "95% interval", "why")
 	for _, f := range findings {
-		t.Add(string(f.Verdict), f.Workload, Name(f), spell.Value(f.Base, f.Unit), spell.Value(f.New, f.Unit), spell.Change(f.Change), "", interval(f), f.Why)
+		t.Add(string(f.Verdict), f.Workload, Name(f), plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), plain.Change(f.Change), "", interval(f), f.Why)
 	}
 	return t
 }

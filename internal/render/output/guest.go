@@ -8,7 +8,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -117,7 +117,7 @@ func (r Report) lossTo(c Cause) instruction.Cycles {
 // guestLine says what the whole change means for the guest.
 func (r Report) guestLine() string {
 	share, known := r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
-		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == figure.RoundTrip && spell.Finite(f.Change) })
+		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == figure.RoundTrip && plain.Finite(f.Change) })
 		switch {
 		case w.Cycles != nil:
 			return instruction.Cycles(*w.Cycles), true
@@ -139,11 +139,11 @@ func (r Report) guestLine() string {
 	if share.High < 0 {
 		verb, share = "gain", share.Times(-1)
 	}
-	return fmt.Sprintf("%s would %s %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, verb, shareSpan(share), spell.Rate(rate), cyclesPerNanosecond)
+	return fmt.Sprintf("%s would %s %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, verb, shareSpan(share), plain.Rate(rate), cyclesPerNanosecond)
 }
 
 func shareSpan(share instruction.Cycles) string {
-	low, high := spell.Field(spell.Round(100*share.Low, 2)+0, 'f', -1)+"%", spell.Field(spell.Round(100*share.High, 2)+0, 'f', -1)+"%"
+	low, high := plain.Field(plain.Round(100*share.Low, 2)+0, 'f', -1)+"%", plain.Field(plain.Round(100*share.High, 2)+0, 'f', -1)+"%"
 	if low == high {
 		return low
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/chart"
@@ -43,7 +43,7 @@ func HTML(w io.Writer, r Report) error {
 	overview, workloads := r.overview(causes, math.MaxInt), doc.Titled("Each workload in detail")
 	for i, workload := range r.byVerdict() {
 		if i == maxPageWorkloads {
-			more := spell.Plural(len(r.Workloads)-i, "more workload")
+			more := plain.Plural(len(r.Workloads)-i, "more workload")
 			workloads.Blocks = append(workloads.Blocks, doc.Notes{"Details are left out for " + more + ". To see one, compare with --workload NAME."})
 			break
 		}
@@ -69,12 +69,12 @@ func chartedTable(findings []compare.Finding, most int) *doc.Table {
 	reach := 0.02
 	for _, f := range findings[:t.Len()] {
 		for _, v := range []float64{f.Change, f.Low, f.High, f.Threshold} {
-			if spell.Finite(v) {
+			if plain.Finite(v) {
 				reach = min(1, max(reach, 1.1*math.Abs(v)))
 			}
 		}
 	}
-	t.Rows[0][chartColumn].Text = "on a scale of ±" + spell.Percent(reach)
+	t.Rows[0][chartColumn].Text = "on a scale of ±" + plain.Percent(reach)
 	for i, f := range findings[:t.Len()] {
 		change := chart.Change{Value: f.Change, Low: f.Low, High: f.High, Threshold: f.Threshold, Verdict: string(f.Verdict)}
 		t.Rows[1+i][chartColumn].Chart = chart.Interval(change, reach)
@@ -120,7 +120,7 @@ func (r Report) charts(w compare.Workload) doc.Doc {
 	})
 	for i, f := range rows {
 		if i == maxChartedRows {
-			return append(charts, doc.Notes{"Charts are left out for " + spell.Plural(len(rows)-i, "more row") + "."})
+			return append(charts, doc.Notes{"Charts are left out for " + plain.Plural(len(rows)-i, "more row") + "."})
 		}
 		charts = append(charts, doc.Titled(rowName(f), rowCharts(f, clock, baseRows, nextRows)))
 	}
@@ -177,7 +177,7 @@ func rowCharts(f compare.Finding, clock string, baseRows, nextRows []result.Row)
 	return c
 }
 
-func exitCount(row result.Row) string { return spell.Value(float64(row.Time.Count), "") + " exits" }
+func exitCount(row result.Row) string { return plain.Value(float64(row.Time.Count), "") + " exits" }
 
 // asExit lets a detail row stand alone in a split.
 func asExit(row result.Row) result.Row {
@@ -185,7 +185,7 @@ func asExit(row result.Row) result.Row {
 	return row
 }
 
-func speller(unit string) chart.Spell { return func(v float64) string { return spell.Value(v, unit) } }
+func speller(unit string) chart.Spell { return func(v float64) string { return plain.Value(v, unit) } }
 
 func dots(f compare.Finding) template.HTML {
 	return chart.Dots(speller(f.Unit), chart.Group{Name: "base", Values: f.BaseBoots}, chart.Group{Name: "new", Values: f.NewBoots})

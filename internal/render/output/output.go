@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
@@ -55,9 +55,9 @@ func Status(verdict compare.Verdict) error {
 	case compare.Pass:
 		return nil
 	case compare.Regression:
-		return exit.Regression
+		return fault.Regression
 	case compare.Inconclusive:
-		return exit.Inconclusive
+		return fault.Inconclusive
 	}
-	return exit.Error
+	return fault.Failure
 }

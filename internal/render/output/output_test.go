@@ -15,8 +15,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/render/output"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
-	"github.com/kvmbench/kvmbench/internal/testkit/schematest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -29,14 +28,14 @@ func TestOutput(t *testing.T) {
 // regresses has the given name.
 func mixed(name string) output.Report {
 	GinkgoHelper()
-	exact, unsupported := rt.Noise(0, 0), result.Workload{Name: "skipped", Unsupported: "not on this host"}
-	base := rt.Result(result.ClockInstructions, rt.Loop(name, 3, 4000, exact), rt.Loop("same", 3, 4000, exact),
-		rt.Loop("noisy", 3, 4000, rt.Noise(1, 0.03)), rt.Loop("gone", 3, 4000, exact), unsupported)
-	next := rt.Result(result.ClockInstructions, rt.Loop(name, 3, 4600, exact), rt.Loop("same", 3, 4000, exact),
-		rt.Loop("noisy", 3, 4000, rt.Noise(2, 0.03)), unsupported)
+	exact, unsupported := testkit.Noise(0, 0), result.Workload{Name: "skipped", Unsupported: "not on this host"}
+	base := testkit.Result(result.ClockInstructions, testkit.Loop(name, 3, 4000, exact), testkit.Loop("same", 3, 4000, exact),
+		testkit.Loop("noisy", 3, 4000, testkit.Noise(1, 0.03)), testkit.Loop("gone", 3, 4000, exact), unsupported)
+	next := testkit.Result(result.ClockInstructions, testkit.Loop(name, 3, 4600, exact), testkit.Loop("same", 3, 4000, exact),
+		testkit.Loop("noisy", 3, 4000, testkit.Noise(2, 0.03)), unsupported)
 	for i := range next.Workloads[0].Boots {
 		b := &next.Workloads[0].Boots[i]
-		b.Rows = append(b.Rows, rt.Boot(0, 0, rt.Exits{Reason: "fresh", Count: 200, Cost: 900}).Rows...)
+		b.Rows = append(b.Rows, testkit.Boot(0, 0, testkit.Exits{Reason: "fresh", Count: 200, Cost: 900}).Rows...)
 		b.Warnings = []string{name}
 	}
 	next.Origin.Kernel, next.Origin.Flags = name, []string{"--lab", "--append=it's quiet"}
@@ -95,10 +94,10 @@ var _ = Describe("the formats", func() {
 		Expect(written("csv", r)).To(And(ContainSubstring(",'=cmd()"), Not(ContainSubstring("\x1b"))))
 	})
 	It("JSON fits its schema, as does the stored sample of version 1", func() {
-		Expect(schematest.Validate("comparison", []byte(written("json", mixed("cpuid"))))).To(Succeed())
+		Expect(testkit.ValidateSchema("comparison", []byte(written("json", mixed("cpuid"))))).To(Succeed())
 		sample, err := os.ReadFile("testdata/comparison-v1.json")
 		Expect(err).NotTo(HaveOccurred())
-		Expect(schematest.Validate("comparison", sample)).To(Succeed())
+		Expect(testkit.ValidateSchema("comparison", sample)).To(Succeed())
 	})
 	It("a JUnit parser reads each workload's status", func() {
 		suites, err := junit.Ingest([]byte(written("junit", mixed("cpuid"))))
@@ -125,7 +124,7 @@ var _ = Describe("the formats", func() {
 		}))
 	})
 	It("never shows nothing but skips as green", func() {
-		r := rt.Result(result.ClockWall, result.Workload{Name: "w", Unsupported: "no"})
+		r := testkit.Result(result.ClockWall, result.Workload{Name: "w", Unsupported: "no"})
 		c, err := compare.Results(r, r, compare.Options{})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(written("ktap", output.Report{Comparison: c})).To(ContainSubstring("not ok 2"))
@@ -189,6 +188,6 @@ var _ = It("the result schema describes every key of a result", func() {
 	for _, r := range []*result.Result{&r, mixed("cpuid").New} {
 		var data bytes.Buffer
 		Expect(r.Write(&data)).To(Succeed())
-		Expect(schematest.Validate("result", data.Bytes())).To(Succeed())
+		Expect(testkit.ValidateSchema("result", data.Bytes())).To(Succeed())
 	}
 })

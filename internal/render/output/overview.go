@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -75,15 +75,15 @@ func moved(f compare.Finding) string {
 	if f.Base == 0 {
 		return Name(f) + " " + change(f)
 	}
-	return fmt.Sprintf("%s %s, from %s to %s", Name(f), change(f), spell.Value(f.Base, f.Unit), spell.Value(f.New, f.Unit))
+	return fmt.Sprintf("%s %s, from %s to %s", Name(f), change(f), plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit))
 }
 
 // change spells a finding's change, or its values where they have no ratio.
 func change(f compare.Finding) string {
-	if spell.Finite(f.Change) {
-		return spell.Change(f.Change)
+	if plain.Finite(f.Change) {
+		return plain.Change(f.Change)
 	}
-	return "from " + spell.Value(f.Base, f.Unit) + " to " + spell.Value(f.New, f.Unit)
+	return "from " + plain.Value(f.Base, f.Unit) + " to " + plain.Value(f.New, f.Unit)
 }
 
 // deciding returns the finding that best accounts for a workload's verdict. For a
@@ -128,7 +128,7 @@ func deciding(w compare.Workload) (compare.Finding, bool) {
 // uneventful spells the figure that stands for a workload in which nothing happened.
 func uneventful(w compare.Workload) string {
 	if w.Cycles != nil {
-		return spell.Range(w.Cycles.Low, w.Cycles.High) + " cycles on hardware"
+		return plain.Range(w.Cycles.Low, w.Cycles.High) + " cycles on hardware"
 	}
 	for _, metric := range []string{figure.RoundTrip, figure.Own, figure.OwnHigher, figure.Time, figure.Sum, figure.IdleRate, figure.Rate} {
 		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == metric && f.Base+f.New > 0 })

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/render/output"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -21,11 +21,11 @@ func reportOf(base, next *result.Result) output.Report {
 }
 
 // recorded is eight recordings with the given exits on each vCPU.
-func recorded(vcpus ...[]rt.Exits) *result.Result {
-	w := rt.Workload("w", 8, func(i int) result.Boot {
+func recorded(vcpus ...[]testkit.Exits) *result.Result {
+	w := testkit.Workload("w", 8, func(i int) result.Boot {
 		boot := result.Boot{Window: 1e9 + uint64(i)}
 		for number, groups := range vcpus {
-			for _, row := range rt.Boot(0, 0, groups...).Rows {
+			for _, row := range testkit.Boot(0, 0, groups...).Rows {
 				row.VCPU = number
 				boot.Rows = append(boot.Rows, row)
 			}
@@ -33,13 +33,13 @@ func recorded(vcpus ...[]rt.Exits) *result.Result {
 		return boot
 	})
 	w.Hash = ""
-	return rt.Result(result.ClockWall, w)
+	return testkit.Result(result.ClockWall, w)
 }
 
 // msr is exits of one reason: a count and a cost, and then perhaps another pair.
-func msr(pairs ...int) (groups []rt.Exits) {
+func msr(pairs ...int) (groups []testkit.Exits) {
 	for i := 0; i < len(pairs); i += 2 {
-		groups = append(groups, rt.Exits{Reason: "msr", Count: pairs[i], Cost: float64(pairs[i+1])})
+		groups = append(groups, testkit.Exits{Reason: "msr", Count: pairs[i], Cost: float64(pairs[i+1])})
 	}
 	return groups
 }
@@ -65,7 +65,7 @@ var _ = Describe("a workload's line", func() {
 			`^regression +w +vmexit msr time in the tail ×21: 1 exit in 150 `, "report FILE"),
 		Entry("one vCPU", recorded(usual, usual, usual), recorded(usual, usual, msr(3000, 40_000)),
 			`^regression +w +worst vCPU's exit time ×20: the highest of 3 vCPUs, .* is vCPU 2`, "--group-by vcpu"),
-		Entry("a new reason", recorded(usual), recorded(append(msr(3000, 2000), rt.Exits{Reason: "io", Count: 500, Cost: 2000})),
+		Entry("a new reason", recorded(usual), recorded(append(msr(3000, 2000), testkit.Exits{Reason: "io", Count: 500, Cost: 2000})),
 			`^regression +w +vmexit io rate from 0/s to 500/s: the base has none`, "--histogram io"),
 		Entry("a trade", recorded(msr(2800, 2000, 200, 12_000)), recorded(msr(3000, 2200)), `^pass +w +.* \+\d+.\d%: a trade`, ""),
 		Entry("a guest that stopped", recorded(usual), recorded(msr(5, 2000)), `^inconclusive +w +the guest makes only`, ""),
@@ -76,10 +76,10 @@ var _ = Describe("a workload's line", func() {
 	})
 
 	It("shows a rise of the exit time that one boot in the lab cannot judge", func() {
-		of := func(groups []rt.Exits) *result.Result {
-			w := rt.Workload("w", 1, func(int) result.Boot { return rt.Boot(3000, 1000, groups...) })
+		of := func(groups []testkit.Exits) *result.Result {
+			w := testkit.Workload("w", 1, func(int) result.Boot { return testkit.Boot(3000, 1000, groups...) })
 			w.Causes = []result.Key{{Event: result.VMExit, Reason: "msr"}}
-			return rt.Result(result.ClockInstructions, w)
+			return testkit.Result(result.ClockInstructions, w)
 		}
 		Expect(written("text", reportOf(of(usual), of(msr(2999, 2000, 1, 902_000))))).To(MatchRegexp(`\npass +w +exit time \+15.0%: too few boots`))
 	})
@@ -87,11 +87,11 @@ var _ = Describe("a workload's line", func() {
 
 var _ = It("a page lists every workload, and draws only the worst 64", func() {
 	of := func(last float64) *result.Result {
-		r := rt.Result(result.ClockInstructions)
+		r := testkit.Result(result.ClockInstructions)
 		for i := range 99 {
-			r.Workloads = append(r.Workloads, rt.Loop(fmt.Sprint("w", i), 1, 4000, rt.Noise(0, 0)))
+			r.Workloads = append(r.Workloads, testkit.Loop(fmt.Sprint("w", i), 1, 4000, testkit.Noise(0, 0)))
 		}
-		r.Workloads = append(r.Workloads, rt.Loop("last", 1, last, rt.Noise(0, 0)))
+		r.Workloads = append(r.Workloads, testkit.Loop("last", 1, last, testkit.Noise(0, 0)))
 		return r
 	}
 	page := written("html", reportOf(of(4000), of(5000)))

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
@@ -124,7 +124,7 @@ func (s shift) timeChange() float64 {
 // shiftTable ranks one kind of row by time, or by count where there are no times.
 func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 	change, of, per := shift.timeChange, "non-idle time", ""
-	timed := slices.ContainsFunc(shifts, func(s shift) bool { return spell.Finite(s.timeChange()) })
+	timed := slices.ContainsFunc(shifts, func(s shift) bool { return plain.Finite(s.timeChange()) })
 	if !timed {
 		change, of = shift.countChange, "the number of exits"
 	}
@@ -136,12 +136,12 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 	})
 	var net float64
 	for _, s := range shifts {
-		if spell.Finite(change(s)) {
+		if plain.Finite(change(s)) {
 			net += change(s)
 		}
 	}
 	instructions := r.New.Origin.Clock == result.ClockInstructions
-	time := func(ns float64) string { return spell.Time(ns, instructions) }
+	time := func(ns float64) string { return plain.Time(ns, instructions) }
 	t := doc.NewTable("lrrrrRr", shifts[0].Event, "base count"+per, "new count"+per, "base mean", "new mean", "change in time"+per, "share")
 	for _, s := range shifts {
 		moved := signed(s.timeChange(), time)
@@ -149,7 +149,7 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 			moved = "idle"
 		}
 		t.Add(s.Reason, count(s.base.count), count(s.next.count), time(s.base.time/s.base.count), time(s.next.time/s.next.count),
-			moved, spell.Known("%.1f%%", unsigned0(100*change(s)/net)))
+			moved, plain.Known("%.1f%%", unsigned0(100*change(s)/net)))
 	}
 	if !r.All {
 		t.Cut(maxShifts, "and %d more; --all lists them")
@@ -159,11 +159,11 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 		spellNet = count
 		t.Drop("base mean", "new mean", "change in time"+per)
 	}
-	if slices.ContainsFunc(shifts, func(s shift) bool { return spell.Finite(change(s)) }) {
+	if slices.ContainsFunc(shifts, func(s shift) bool { return plain.Finite(change(s)) }) {
 		t.After = append(t.After, "Each share is of the change in "+of+" over the rows that both sides give, which is "+signed(net, spellNet)+per+".")
 	}
 	if slices.ContainsFunc(shifts, func(s shift) bool { return math.IsNaN(s.countChange()) }) {
-		t.After = append(t.After, "A count of "+spell.Unknown+" is unknown, because that side leaves the row out.")
+		t.After = append(t.After, "A count of "+plain.Unknown+" is unknown, because that side leaves the row out.")
 	}
 	return t
 }
@@ -184,7 +184,7 @@ func (r Report) counterTable(shifts []shift, perSecond bool) *doc.Table {
 		if s.Label != "" {
 			name += " (" + s.Label + ")"
 		}
-		t.Add(name, count(s.base.count), count(s.next.count), spell.Known("%+.1f%%", 100*s.countChange()/s.base.count))
+		t.Add(name, count(s.base.count), count(s.next.count), plain.Known("%+.1f%%", 100*s.countChange()/s.base.count))
 	}
 	if !r.All {
 		t.Cut(maxShifts, "and %d more; --all lists them")
@@ -193,10 +193,10 @@ func (r Report) counterTable(shifts []shift, perSecond bool) *doc.Table {
 }
 
 func count(n float64) string {
-	if !spell.Finite(n) || n < 100 && n != math.Round(n) {
-		return spell.Rate(n)
+	if !plain.Finite(n) || n < 100 && n != math.Round(n) {
+		return plain.Rate(n)
 	}
-	return spell.Count(uint64(math.Round(n)))
+	return plain.Count(uint64(math.Round(n)))
 }
 
 // figureTable sets a benchmark's figures side by side, the furthest apart first.
@@ -206,7 +206,7 @@ func (r Report) figureTable(w compare.Workload) *doc.Table {
 	slices.SortStableFunc(own, func(a, b compare.Finding) int { return cmp.Compare(moved(b), moved(a)) })
 	t := doc.NewTable("lrrR", "figure", "base", "new", "change")
 	for _, f := range own {
-		t.Add(f.Reason, spell.Value(f.Base, f.Unit), spell.Value(f.New, f.Unit), spell.Known("%+.1f%%", 100*(f.New/f.Base-1)))
+		t.Add(f.Reason, plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), plain.Known("%+.1f%%", 100*(f.New/f.Base-1)))
 	}
 	if !r.All {
 		t.Cut(maxShifts, "and %d more; --all lists them")

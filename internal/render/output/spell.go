@@ -5,16 +5,16 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 func interval(f compare.Finding) string {
-	if !spell.Finite(f.Low) || !spell.Finite(f.High) {
+	if !plain.Finite(f.Low) || !plain.Finite(f.High) {
 		return "-"
 	}
-	return spell.Change(f.Low) + " to " + spell.Change(f.High)
+	return plain.Change(f.Low) + " to " + plain.Change(f.High)
 }
 
 // isTime reports whether a figure's unit is the clock's.
@@ -55,12 +55,12 @@ func rowName(f compare.Finding) string {
 
 // Sentence spells a whole finding but for its workload.
 func Sentence(f compare.Finding) string {
-	change := spell.Change(f.Change)
+	change := plain.Change(f.Change)
 	if f.Metric == figure.Cycles {
 		return change + " in each operation: " + f.Why
 	}
 	if bounds := interval(f); bounds != "-" {
 		change += ", 95% interval " + bounds
 	}
-	return fmt.Sprintf("%s: %s to %s (%s): %s", Name(f), spell.Value(f.Base, f.Unit), spell.Value(f.New, f.Unit), change, f.Why)
+	return fmt.Sprintf("%s: %s to %s (%s): %s", Name(f), plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), change, f.Why)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -35,7 +35,7 @@ func Headline(c *compare.Comparison) string {
 		case len(names) <= 3 && kind.verdict == c.Verdict && kind.verdict != compare.Pass:
 			parts = append(parts, strings.Join(names, ", ")+" "+kind.text)
 		default:
-			parts = append(parts, spell.Plural(len(names), "workload")+" "+kind.text)
+			parts = append(parts, plain.Plural(len(names), "workload")+" "+kind.text)
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -89,12 +89,12 @@ func describe(name string, r *result.Result) string {
 			fewest, most = min(fewest, n), max(most, n)
 		}
 	}
-	boots := spell.Plural(most, "boot")
+	boots := plain.Plural(most, "boot")
 	if fewest < most {
 		boots = fmt.Sprintf("%d to %s", fewest, boots)
 	}
 	if runs := figure.Runs(r); runs > 1 {
-		boots += " from " + spell.Plural(runs, "run")
+		boots += " from " + plain.Plural(runs, "run")
 	} else {
 		boots += " from a single run"
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -73,7 +73,7 @@ func (s *Section) takerTable(event string) *doc.Table {
 	t := figureTable("task", "thread", "times", "in non-idle exits", "in halts")
 	t.Title = "Tasks that took the CPU"
 	for _, c := range s.gatherCauses(event, func(l *Line) []result.Portion { return l.PreemptedBy }) {
-		t.Add(c.Name, id(c.Thread, 1), spell.Count(c.Count), s.briefTime(float64(c.Time-c.idle)), s.briefTime(known(float64(c.idle), c.idle > 0)))
+		t.Add(c.Name, id(c.Thread, 1), plain.Count(c.Count), s.briefTime(float64(c.Time-c.idle)), s.briefTime(known(float64(c.idle), c.idle > 0)))
 	}
 	return dropUnknown(t)
 }
@@ -91,7 +91,7 @@ func (s *Section) returnTable(event string) *doc.Table {
 		if len(c.rows) > most {
 			exits = append(exits, "others")
 		}
-		t.Add(c.Name, spell.Count(c.Count), s.briefTime(float64(c.Time)), s.briefTime(float64(c.Time)/float64(c.Count)), strings.Join(exits, ", "))
+		t.Add(c.Name, plain.Count(c.Count), s.briefTime(float64(c.Time)), s.briefTime(float64(c.Time)/float64(c.Count)), strings.Join(exits, ", "))
 	}
 	return t
 }
@@ -101,7 +101,7 @@ func (s *Section) haltTable(event string) *doc.Table {
 	t := figureTable("reason", "total", "asleep", "preempted", "handling", "handling of one")
 	t.Title = "Halts"
 	for _, l := range s.Kind(event) {
-		if spell.Finite(l.Slept) {
+		if plain.Finite(l.Slept) {
 			handling := l.Total - l.Slept - float64(l.Row.Preempted)
 			t.Add(strings.TrimSpace(l.Reason+" "+l.Label), s.briefTime(l.Total), s.briefTime(l.Slept), s.briefTime(l.Preempted),
 				s.briefTime(handling), s.briefTime(handling/float64(l.Time.Count)))

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -15,19 +15,19 @@ var Headings = []string{"samples", "share", "rate/s", "time", "min", "p50", "p90
 
 // Cells spells a line's figures for a person.
 func (s *Section) Cells(l *Line) []string {
-	cells := []string{spell.Count(l.Time.Count), spell.Percent(l.Share / 100), spell.Rate(l.Rate), spell.Percent(l.TimeShare / 100)}
+	cells := []string{plain.Count(l.Time.Count), plain.Percent(l.Share / 100), plain.Rate(l.Rate), plain.Percent(l.TimeShare / 100)}
 	if l.Idle {
 		cells[3] = "idle"
 	}
 	for _, figure := range []float64{l.Min, l.P50, l.P90, l.P99, l.Max, l.Mean} {
 		cells = append(cells, s.briefTime(figure))
 	}
-	return append(cells, spell.Known("%.0f%%", 100*l.VMM/l.Total))
+	return append(cells, plain.Known("%.0f%%", 100*l.VMM/l.Total))
 }
 
-func (s *Section) time(ns float64) string { return spell.Time(ns, s.Instructions) }
+func (s *Section) time(ns float64) string { return plain.Time(ns, s.Instructions) }
 
-func (s *Section) briefTime(ns float64) string { return spell.BriefTime(ns, s.Instructions) }
+func (s *Section) briefTime(ns float64) string { return plain.BriefTime(ns, s.Instructions) }
 
 // summary has a row for each section, without the columns
 // that no section has.
@@ -42,7 +42,7 @@ func (r *Report) summary() *doc.Table {
 			continue
 		}
 		totals, boots := s.Totals(), len(s.Workload.Boots)
-		row := []string{s.Name, spell.Known("%.0f", known(float64(boots), boots != 1 || !s.Workload.IsRecording()))}
+		row := []string{s.Name, plain.Known("%.0f", known(float64(boots), boots != 1 || !s.Workload.IsRecording()))}
 		for _, figure := range bootFigures {
 			row = append(row, s.time(quantile(0.5, figure.values(&s), nil)))
 		}
@@ -51,7 +51,7 @@ func (r *Report) summary() *doc.Table {
 			exits = "0"
 		}
 		t.Add(append(row, s.time(known(float64(s.Window), s.Window > 0 && s.Ops == 0)),
-			exits, spell.Known("%.2f", float64(totals.Exits)/float64(s.Ops)), count(totals.IdleExits),
+			exits, plain.Known("%.2f", float64(totals.Exits)/float64(s.Ops)), count(totals.IdleExits),
 			s.time(totals.Guest), s.time(known(totals.Idle, totals.Idle > 0 && s.timesGuest)),
 			s.time(totals.Overhead), s.time(totals.Kernel), s.time(totals.VMM), s.time(totals.Preempted), s.time(totals.Blocked))...)
 	}
@@ -68,9 +68,9 @@ func (r *Report) summary() *doc.Table {
 // count spells a count, leaving none blank.
 func count(n uint64) string {
 	if n == 0 {
-		return spell.Unknown
+		return plain.Unknown
 	}
-	return spell.Count(n)
+	return plain.Count(n)
 }
 
 // figureTable starts a table of names, each followed by its figures.
@@ -82,7 +82,7 @@ func figureTable(heading ...string) *doc.Table {
 func dropUnknown(t *doc.Table) *doc.Table {
 	var empty []string
 	for column, heading := range t.Rows[0] {
-		if column > 0 && !slices.ContainsFunc(t.Rows[1:], func(row []doc.Span) bool { return column < len(row) && row[column].Text != spell.Unknown }) {
+		if column > 0 && !slices.ContainsFunc(t.Rows[1:], func(row []doc.Span) bool { return column < len(row) && row[column].Text != plain.Unknown }) {
 			empty = append(empty, heading.Text)
 		}
 	}
@@ -111,7 +111,7 @@ func DescribeLosses(l result.Losses) string {
 		what  string
 	}{{l.Lost, "lost"}, {l.Gaps, "gap(s) of unknown size"}, {l.Unpaired, "unpaired"}, {l.OutOfOrder, "out of order"}, {l.Unfinished, "never re-entered"}} {
 		if part.count > 0 {
-			parts = append(parts, spell.Count(part.count)+" "+part.what)
+			parts = append(parts, plain.Count(part.count)+" "+part.what)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -151,7 +151,7 @@ func (r *Report) stuckNotes(w *result.Workload) (notes []string) {
 			place := Place{row.VM, row.VCPU}
 			if _, selected := r.Options.group(place); selected && row.IsExit() && !row.Idle && row.OpenTime > stall && len(notes) < most {
 				notes = append(notes, fmt.Sprintf("%s: %s had not come back from its last exit, %s, after %s. That time is in no row above.",
-					w.Name, place, row.Reason, spell.Time(float64(row.OpenTime), r.Origin.Clock == result.ClockInstructions)))
+					w.Name, place, row.Reason, plain.Time(float64(row.OpenTime), r.Origin.Clock == result.ClockInstructions)))
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -95,5 +94,5 @@ func known(figure float64, ok bool) float64 {
 // decimal spells a figure for a program, to at most three places. An unknown
 // figure is empty.
 func decimal(figure float64) string {
-	return strings.TrimSuffix(strings.TrimRight(spell.Field(figure, 'f', 3), "0"), ".")
+	return strings.TrimSuffix(strings.TrimRight(plain.Field(figure, 'f', 3), "0"), ".")
 }

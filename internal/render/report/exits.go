@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -74,8 +73,8 @@ func (s *Section) Listings(sites, slowest int, of string) doc.Doc {
 	places := func(title, heading string, sites []result.Site) *doc.Table {
 		t := doc.NewTable("lrrrrl", "reason", heading, "VM", "exits", "share", "function")
 		for _, site := range sites {
-			t.Add(site.Reason, fmt.Sprintf("%#x", site.Address), s.VM(site.VM), spell.Count(site.Count), spell.Percent(float64(site.Count)/exits),
-				cmp.Or(site.Function, spell.Unknown))
+			t.Add(site.Reason, fmt.Sprintf("%#x", site.Address), s.VM(site.VM), plain.Count(site.Count), plain.Percent(float64(site.Count)/exits),
+				cmp.Or(site.Function, plain.Unknown))
 		}
 		t.Title = title + of
 		return dropUnknown(t)
@@ -83,20 +82,20 @@ func (s *Section) Listings(sites, slowest int, of string) doc.Doc {
 	slow := doc.NewTable("lrrrrrrrrll", "reason", "took", "at (s)", "VM", "vCPU", "thread", "guest address", "blocked", "preempted", "by", "function")
 	part := func(ns uint64) string { return s.briefTime(known(float64(ns), ns > 0)) }
 	for _, exit := range s.Slowest(slowest) {
-		address := spell.Unknown
+		address := plain.Unknown
 		if exit.Address != 0 {
 			address = fmt.Sprintf("%#x", exit.Address)
 		}
 		slow.Add(strings.TrimSpace(exit.Reason+" "+exit.Detail), s.time(float64(exit.Duration)),
 			stamp(exit.At), s.VM(exit.VM), id(exit.VCPU, 0), id(exit.Thread, 1), address,
-			part(exit.Blocked), part(exit.Preempted), cmp.Or(exit.PreemptedBy, spell.Unknown), cmp.Or(exit.Function, spell.Unknown))
+			part(exit.Blocked), part(exit.Preempted), cmp.Or(exit.PreemptedBy, plain.Unknown), cmp.Or(exit.Function, plain.Unknown))
 	}
 	slow.Title = "Slowest non-idle exits" + of
 	return doc.Doc{places("Busiest guest addresses", "guest address", s.sites(sites)), places("Pages that faulted most", "page", s.pages(sites)), dropUnknown(slow)}
 }
 
 // id spells an identifier, which is unknown when it is below least.
-func id(n, least int) string { return spell.Known("%.0f", known(float64(n), n >= least)) }
+func id(n, least int) string { return plain.Known("%.0f", known(float64(n), n >= least)) }
 
 // extras returns the histograms, causes and listings that were asked for.
 func (r *Report) extras() (blocks doc.Doc) {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -49,7 +48,7 @@ func (r *Report) ownTable() *doc.Table {
 	t := doc.NewTable("llrrr", "workload", "own figure", "median", "least", "most")
 	for _, s := range r.Sections {
 		for _, f := range s.ownFigures() {
-			t.Add(s.Name, f.name, spell.Value(quantile(0.5, f.values, nil), f.unit), spell.Value(f.values[0], f.unit), spell.Value(slices.Max(f.values), f.unit))
+			t.Add(s.Name, f.name, plain.Value(quantile(0.5, f.values, nil), f.unit), plain.Value(f.values[0], f.unit), plain.Value(slices.Max(f.values), f.unit))
 		}
 	}
 	if !r.Options.shows("guest") {

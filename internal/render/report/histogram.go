@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/render/table"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
 // bins counts a line's samples in at most n bins of equal ratio, since exit
@@ -39,10 +39,10 @@ func (s *Section) Histogram(l *Line, width, height int) string {
 	var below float64
 	for i, count := range counts {
 		below += count
-		rows = append(rows, []string{s.briefTime(edges[i]), spell.Count(uint64(count)), spell.Percent(below / float64(l.Time.Count))})
+		rows = append(rows, []string{s.briefTime(edges[i]), plain.Count(uint64(count)), plain.Percent(below / float64(l.Time.Count))})
 	}
-	lines := strings.Split(table.Render("rrr", rows), "\n")
-	room := max(1, width-table.Width(lines[0])-2)
+	lines := strings.Split(doc.Columns("rrr", rows), "\n")
+	room := max(1, width-doc.Width(lines[0])-2)
 	tallest := slices.Max(counts)
 	for i, count := range counts {
 		if count > 0 {

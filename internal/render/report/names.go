@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -79,7 +78,7 @@ func (s *Section) VM(process int) string {
 	} else if process > 0 {
 		return strconv.Itoa(process)
 	}
-	return spell.Unknown
+	return plain.Unknown
 }
 
 // spellPlace is Place.String with the VM's name.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -41,7 +41,7 @@ func (s *Section) spin() string {
 		return ""
 	}
 	site := sites[0]
-	text := fmt.Sprintf("The guest spins at %#x: %s of its %s exits are there, with the reason %s", site.Address, spell.Count(site.Count), spell.Count(exits), site.Reason)
+	text := fmt.Sprintf("The guest spins at %#x: %s of its %s exits are there, with the reason %s", site.Address, plain.Count(site.Count), plain.Count(exits), site.Reason)
 	if pages := s.pages(1); len(pages) > 0 && float64(pages[0].Count) >= leastShare*float64(site.Count) {
 		text += fmt.Sprintf(", and fault on the page at %#x", pages[0].Address)
 	}

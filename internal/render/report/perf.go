@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -39,7 +38,7 @@ func PerfTable(r *Report, w io.Writer) error {
 		}
 		all := strconv.FormatUint(samples, 10)
 		if exits, cut, exact := s.leftOut(event); cut {
-			all, total = spell.Known("%.0f", known(float64(samples)+exits, exact)), math.NaN()
+			all, total = plain.Known("%.0f", known(float64(samples)+exits, exact)), math.NaN()
 		}
 		if several {
 			fmt.Fprintf(w, "\nWorkload %s", plain.Line(s.Workload.Name))
@@ -49,8 +48,8 @@ func PerfTable(r *Report, w io.Writer) error {
 			perfHeadings[event], "Samples", "Samples%", "Time%", "Min Time", "Max Time", "Avg time")
 		for _, l := range lines[:min(len(lines), cmp.Or(r.Options.Top, len(lines)))] {
 			fmt.Fprintf(w, "%40s %10d %9s %9s %11s %11s %11s ( +-%8s )\n", plain.Line(l.Reason), l.Time.Count,
-				spell.Known("%.2f%%", l.Share), spell.Known("%.2f%%", 100*l.Total/total),
-				micros(l.Min), micros(l.Max), micros(l.Mean), spell.Known("%.2f%%", relativeError(&l)))
+				plain.Known("%.2f%%", l.Share), plain.Known("%.2f%%", 100*l.Total/total),
+				micros(l.Min), micros(l.Max), micros(l.Mean), plain.Known("%.2f%%", relativeError(&l)))
 		}
 		fmt.Fprintf(w, "\nTotal Samples:%s, Total events handled time:%s.\n\n", all, micros(total))
 		if lost := s.Losses().Lost; lost > 0 {
@@ -60,7 +59,7 @@ func PerfTable(r *Report, w io.Writer) error {
 	return r.extras().WriteText(w)
 }
 
-func micros(ns float64) string { return spell.Known("%.2fus", ns/1e3) }
+func micros(ns float64) string { return plain.Known("%.2fus", ns/1e3) }
 
 // relativeError is the standard error of the mean, as a percentage of the mean.
 func relativeError(l *Line) float64 {

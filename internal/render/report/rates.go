@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
@@ -76,9 +76,9 @@ func (r *Report) rateTable(s *Section, of string) *doc.Table {
 			drawing = append(drawing, levels[int(math.Ceil(rate/peak*8))])
 		}
 		rise := slices.IndexFunc(one.rates, func(rate float64) bool { return rate >= peak/2 })
-		t.Add(one.reason, string(drawing), spell.Rate(peak), stamp(steps.Start+uint64(rise)*steps.Length))
+		t.Add(one.reason, string(drawing), plain.Rate(peak), stamp(steps.Start+uint64(rise)*steps.Length))
 	}
-	t.Title = fmt.Sprintf("Rate over time%s, from %s s in steps of %s", of, stamp(steps.Start), spell.BriefTime(float64(steps.Length), false))
+	t.Title = fmt.Sprintf("Rate over time%s, from %s s in steps of %s", of, stamp(steps.Start), plain.BriefTime(float64(steps.Length), false))
 	return t
 }
 
@@ -92,9 +92,9 @@ func (s *Section) rateChart() doc.Section {
 	for _, one := range all[1:min(len(all), 5)] {
 		groups = append(groups, chart.Group{Name: one.reason, Values: one.rates})
 	}
-	since := func(ns float64) string { return "+" + spell.BriefTime(ns, false) }
+	since := func(ns float64) string { return "+" + plain.BriefTime(ns, false) }
 	return doc.Titled("Rate over time", doc.Notes{fmt.Sprintf("Exits a second, since %s s on the trace's clock.", stamp(steps.Start))},
-		doc.Wide(chart.Steps(since, spell.Rate, float64(steps.Length), float64(steps.End-steps.Start), groups...)))
+		doc.Wide(chart.Steps(since, plain.Rate, float64(steps.Length), float64(steps.End-steps.Start), groups...)))
 }
 
 // stamp spells a time on the trace's clock in seconds, as --time takes it.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/kvmbench/kvmbench/internal/render/report"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -35,7 +35,7 @@ func recording() *result.Result {
 	asleep, toVMM := row(result.VMExit, "trap", 10, 0, 1e9), row(result.VMExit, "io", 20, 1, 400, 600)
 	asleep.Idle = true
 	toVMM.VMMExits, toVMM.VMMTime = 2, 750
-	return resulttest.Result(result.ClockWall, result.Workload{Name: "trace", Boots: []result.Boot{{
+	return testkit.Result(result.ClockWall, result.Workload{Name: "trace", Boots: []result.Boot{{
 		Window: 2e9,
 		Losses: result.Losses{Lost: 7, Unpaired: 1},
 		Rows: []result.Row{
@@ -50,16 +50,16 @@ func recording() *result.Result {
 func suite(clock string) *result.Result {
 	var workloads []result.Workload
 	for _, name := range []string{"cpuid", "hypercall", "pio-user", "pio-kernel", "msr-read", "mmio-user", "mmio-kernel"} {
-		workloads = append(workloads, resulttest.Workload(name, 3, func(i int) result.Boot {
-			boot := resulttest.Boot(1000, float64(1500+i*i),
-				resulttest.Exits{Reason: "EXTERNAL_INTERRUPT", Count: 3, Cost: 123_456},
-				resulttest.Exits{Reason: "EPT_MISCONFIG", Count: 1000, Cost: 12_345},
-				resulttest.Exits{Event: result.MMIO, Reason: "0xfee00030:R", Count: 1000, Cost: 12_345})
+		workloads = append(workloads, testkit.Workload(name, 3, func(i int) result.Boot {
+			boot := testkit.Boot(1000, float64(1500+i*i),
+				testkit.Exits{Reason: "EXTERNAL_INTERRUPT", Count: 3, Cost: 123_456},
+				testkit.Exits{Reason: "EPT_MISCONFIG", Count: 1000, Cost: 12_345},
+				testkit.Exits{Event: result.MMIO, Reason: "0xfee00030:R", Count: 1000, Cost: 12_345})
 			boot.Rows[len(boot.Rows)-1].Label = "a label that is far too long to be shown whole in any table"
 			return boot
 		}))
 	}
-	return resulttest.Result(clock, workloads...)
+	return testkit.Result(clock, workloads...)
 }
 
 func render(r *result.Result, format report.Format, options report.Options) (out, warnings string) {
@@ -224,7 +224,7 @@ var _ = Describe("the other formats", func() {
 		const name = "=<script>\x1b[2J"
 		odd := result.Workload{Name: name, Error: name, Boots: []result.Boot{{}, {Warnings: []string{name}, Rows: []result.Row{
 			row(result.VMExit, name, 0, -1, 0, 0), row(result.HCall, "huge", 0, -1, 0, 1<<64-1), row(result.MSR, "none", 0, -1)}}}}
-		for _, r := range []*result.Result{{}, resulttest.Result(result.ClockWall, odd, result.Workload{Name: "skipped", Unsupported: name})} {
+		for _, r := range []*result.Result{{}, testkit.Result(result.ClockWall, odd, result.Workload{Name: "skipped", Unsupported: name})} {
 			for _, format := range report.Formats.Names() {
 				out := write(r, format, report.Options{Histograms: []string{"all"}})
 				Expect(out).NotTo(Or(ContainSubstring("\x1b"), ContainSubstring("NaN")), format)

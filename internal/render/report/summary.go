@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -68,11 +68,11 @@ func summaryOf(w *result.Workload, clock string) []string {
 	var mostly []string
 	if len(rows) > 0 {
 		most := slices.MaxFunc(rows, func(a, b result.Row) int { return cmp.Compare(busy(a), busy(b)) })
-		mostly = append(mostly, most.Reason+", median "+spell.Value(most.Time.Quantile(0.5), clock))
+		mostly = append(mostly, most.Reason+", median "+plain.Value(most.Time.Quantile(0.5), clock))
 	}
 	if len(w.Boots) > 0 && len(w.Boots[0].Figures) > 0 && len(trips) == 0 {
 		f := w.Boots[0].Figures[0]
-		mostly = []string{f.Name + " " + spell.Value(f.Value, f.UnitOn(clock))}
+		mostly = []string{f.Name + " " + plain.Value(f.Value, f.UnitOn(clock))}
 	}
 	if failure(w) != "" {
 		mostly = []string{"FAILED"}
@@ -84,5 +84,5 @@ func summaryOf(w *result.Workload, clock string) []string {
 	if len(trips) > 0 {
 		trip = stat.Mean(trips, nil)
 	}
-	return []string{w.Name, spell.Count(uint64(len(w.Boots))), spell.Value(trip, clock), spell.Value(exits/ops, ""), strings.Join(mostly, "; ")}
+	return []string{w.Name, plain.Count(uint64(len(w.Boots))), plain.Value(trip, clock), plain.Value(exits/ops, ""), strings.Join(mostly, "; ")}
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/kvmbench/kvmbench/internal/render/doc"
-	"github.com/kvmbench/kvmbench/internal/render/table"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -58,14 +57,14 @@ func (r *Report) lineTable() *doc.Table {
 // addLabels puts each label after its row's name, as far as there is room.
 func addLabels(t *doc.Table, labels map[int]string) {
 	const leastRoom, leastLabel = 24, 8
-	names := table.Width(t.Rows[0][0].Text)
+	names := doc.Width(t.Rows[0][0].Text)
 	for i := range labels {
-		names = max(names, table.Width(t.Rows[i][0].Text))
+		names = max(names, doc.Width(t.Rows[i][0].Text))
 	}
-	room := max(names, leastRoom, names+textWidth-table.Width(firstLine(doc.Doc{t}.Text())))
+	room := max(names, leastRoom, names+textWidth-doc.Width(firstLine(doc.Doc{t}.Text())))
 	for i, label := range labels {
 		name := &t.Rows[i][0].Text
-		left := room - table.Width(*name) - 1
+		left := room - doc.Width(*name) - 1
 		switch runes := []rune(label); {
 		case label != "" && len(runes) <= left:
 			*name += " " + label

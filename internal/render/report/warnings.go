@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 // Warnings lists the caveats of every workload shown, each once.
@@ -16,7 +16,7 @@ func (r *Report) Warnings() []string {
 			texts = append(texts, "stopped short: "+firstLine(s.Workload.Error))
 		}
 		if lost := s.Losses().Lost; lost > 0 {
-			texts = append(texts, spell.Count(lost)+" events were lost, so the counts are too low; record with a larger buffer")
+			texts = append(texts, plain.Count(lost)+" events were lost, so the counts are too low; record with a larger buffer")
 		}
 		for _, boot := range s.Workload.Boots {
 			texts = append(texts, boot.Warnings...)

@@ -9,7 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/render/report"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -30,7 +30,7 @@ type Screen struct {
 // Run shows the screen on the terminal out until the user quits or ctx ends. It
 // reads keys from the terminal even when standard input is a pipe.
 func Run(ctx context.Context, out io.Writer, screen Screen) error {
-	exit.AfterTidying()
+	fault.AfterTidying()
 	m := newModel(screen)
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
 	if ctx.Err() != nil {

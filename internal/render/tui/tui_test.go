@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -22,10 +22,10 @@ func TestTUI(t *testing.T) {
 
 // interval has cpuid exits on VM 10, and five dearer hypercalls on vCPU 1 of VM 20.
 func interval(cpuids int, lost uint64) *result.Result {
-	boot := resulttest.Boot(0, 0,
-		resulttest.Exits{Reason: "cpuid", Count: cpuids, Cost: 100},
-		resulttest.Exits{Reason: "hypercall", Count: 5, Cost: 900},
-		resulttest.Exits{Event: result.HCall, Reason: "KICK", Count: 5, Cost: 900})
+	boot := testkit.Boot(0, 0,
+		testkit.Exits{Reason: "cpuid", Count: cpuids, Cost: 100},
+		testkit.Exits{Reason: "hypercall", Count: 5, Cost: 900},
+		testkit.Exits{Event: result.HCall, Reason: "KICK", Count: 5, Cost: 900})
 	for i := range boot.Rows {
 		if row := &boot.Rows[i]; row.Reason == "cpuid" {
 			row.VM = 10
@@ -35,7 +35,7 @@ func interval(cpuids int, lost uint64) *result.Result {
 	}
 	boot.Losses.Lost = lost
 	boot.Slowest = []result.Exit{{Duration: 900, Reason: "hypercall", VM: 20, VCPU: 1, Thread: 4321}}
-	return resulttest.Result(result.ClockWall, result.Workload{Name: "live", Boots: []result.Boot{boot}})
+	return testkit.Result(result.ClockWall, result.Workload{Name: "live", Boots: []result.Boot{boot}})
 }
 
 var _ = Describe("the screen", func() {

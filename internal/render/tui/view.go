@@ -12,7 +12,6 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/render/report"
 )
 
@@ -87,7 +86,7 @@ func (m *model) header() []string {
 	}
 	if m.Long != nil {
 		if latest, count := m.Long(); count > 0 {
-			lines = append(lines, plain.Line(spell.Count(count)+" long (x lists them): "+latest[len(latest)-1]))
+			lines = append(lines, plain.Line(plain.Count(count)+" long (x lists them): "+latest[len(latest)-1]))
 		}
 	}
 	if len(m.warnings) > 0 && m.height >= roomy {
@@ -126,8 +125,8 @@ func (m *model) tabs() string {
 
 func (m *model) totals() string {
 	totals := m.section.Totals()
-	time := func(ns float64) string { return spell.Time(ns, m.section.Instructions) }
-	text := spell.Count(totals.Exits) + " exits"
+	time := func(ns float64) string { return plain.Time(ns, m.section.Instructions) }
+	text := plain.Count(totals.Exits) + " exits"
 	if totals.Exits == 0 && len(m.section.Lines) > 0 {
 		text = "an unknown number of exits"
 	}
@@ -169,7 +168,7 @@ func (m *model) histogram(height int) []string {
 		return []string{"No such exits now."}
 	}
 	line := &m.lines[m.cursor]
-	time := func(ns float64) string { return spell.Time(ns, m.section.Instructions) }
+	time := func(ns float64) string { return plain.Time(ns, m.section.Instructions) }
 	title := fmt.Sprintf("%s: p50 %s, p99 %s, max %s", line.Title(), time(line.P50), time(line.P99), time(line.Max))
 	return append([]string{bold.Render(plain.Line(title))}, strings.Split(m.section.Histogram(line, m.width, min(height-2, 40)), "\n")...)
 }

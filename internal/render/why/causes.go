@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
 // Span spells a range of cycles.
 func Span(c instruction.Cycles) string {
-	return spell.Value(math.Round(c.Low), "") + " to " + spell.Value(math.Round(c.High), "")
+	return plain.Value(math.Round(c.Low), "") + " to " + plain.Value(math.Round(c.High), "")
 }
 
 // SignedSpan spells a change in cycles, with the end that is nearer to 0 first.
@@ -31,7 +31,7 @@ func SignedSpan(c instruction.Cycles) string {
 }
 
 func signedCount(n float64) string {
-	size := spell.Value(math.Abs(math.Round(n)), "")
+	size := plain.Value(math.Abs(math.Round(n)), "")
 	switch {
 	case n >= 0.5:
 		return "+" + size

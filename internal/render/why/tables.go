@@ -10,7 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
@@ -41,7 +41,7 @@ func (v view) headline() string {
 		}
 		return text + "."
 	}
-	text := fmt.Sprintf("%s: the %s changed by %s%s (%s)", v.Workload, v.timed(), v.signed(change(trips)), v.unit(), spell.Change(change(trips)/trips[0]))
+	text := fmt.Sprintf("%s: the %s changed by %s%s (%s)", v.Workload, v.timed(), v.signed(change(trips)), v.unit(), plain.Change(change(trips)/trips[0]))
 	if math.Abs(change(trips)/trips[0]) < figure.Lookup(figure.RoundTrip).On(v.instructions())/2 {
 		return text + ", which is too small a change to divide between the host and the VMM."
 	}

@@ -6,7 +6,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
@@ -44,7 +44,7 @@ func writeHTML(w io.Writer, explained []*profile.Explanation, all bool) error {
 
 func overview(explained []*profile.Explanation, all bool) doc.Doc {
 	banner := view{explained[0]}.banner()
-	banner.Title, banner.Headline = "Where the time went", spell.Plural(len(explained), "workload")+" explained."
+	banner.Title, banner.Headline = "Where the time went", plain.Plural(len(explained), "workload")+" explained."
 	totals := doc.NewTable("lrrRr", "instructions in each operation", "base", "new", "change", "cycles on hardware")
 	for _, e := range explained {
 		_, cycles := e.Work()
@@ -84,7 +84,7 @@ func (v view) page(all, withBase bool) doc.Doc {
 
 func (v view) instructions() bool { return v.Sides[1].Origin.Clock == result.ClockInstructions }
 
-func (v view) time(t float64) string { return spell.Time(t, v.instructions()) }
+func (v view) time(t float64) string { return plain.Time(t, v.instructions()) }
 
 func (v view) signed(t float64) string {
 	switch rounded := math.Round(t); {
@@ -109,7 +109,7 @@ func (v view) row(what string, values [2]float64) []string {
 
 // counts spells a count on each side, or once if it is the same.
 func counts(n [2]float64) string {
-	base, next := spell.Value(n[0], ""), spell.Value(n[1], "")
+	base, next := plain.Value(n[0], ""), plain.Value(n[1], "")
 	if base == next {
 		return base
 	}

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/internal/profile"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -23,7 +23,7 @@ func TestWhy(t *testing.T) {
 // side has frames in the form that a result stores them.
 func side(roundTrip float64, frames ...string) profile.Side {
 	origin := result.Origin{Arch: "amd64", Lab: "QEMU", Clock: result.ClockInstructions}
-	return profile.Side{Profile: resulttest.Profile(frames...), Origin: origin, RoundTrip: roundTrip}
+	return profile.Side{Profile: testkit.Profile(frames...), Origin: origin, RoundTrip: roundTrip}
 }
 
 func render(format string, all bool, explained ...*profile.Explanation) string {

@@ -20,7 +20,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	machine "github.com/kvmbench/kvmbench/internal/host"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 	"github.com/kvmbench/kvmbench/result"
@@ -78,7 +78,7 @@ func host(cost func(side string, n int) float64) (*Experiment, *string) {
 		if factor == 0 {
 			return nil, errors.New("the VMM died")
 		}
-		return resulttest.Result(result.ClockWall, resulttest.Loop("cpuid", o.Boots, 5000, func() float64 { return factor })), nil
+		return testkit.Result(result.ClockWall, testkit.Loop("cpuid", o.Boots, 5000, func() float64 { return factor })), nil
 	}}, order
 }
 
@@ -86,7 +86,7 @@ var _ = Describe("an experiment on hardware", func() {
 	ctx := context.Background()
 
 	It("interleaves the boots, and stops at the first look when that settles it", func() {
-		noise := resulttest.Noise(1, 0.01)
+		noise := testkit.Noise(1, 0.01)
 		e, order := host(func(side string, _ int) float64 { return noise() * map[string]float64{"A": 1, "B": 1.2}[side] })
 		Expect(e.Do(ctx)).To(And(HaveField("Verdict", compare.Regression), HaveField("Notes", ContainElement(ContainSubstring("after 5 of 10")))))
 		Expect(*order).To(Equal("ABBAABBAAB"))
@@ -102,7 +102,7 @@ var _ = Describe("an experiment on hardware", func() {
 	})
 
 	It("makes no allowance for drift, which falls on both sides", func() {
-		noise := resulttest.Noise(1, 0.002)
+		noise := testkit.Noise(1, 0.002)
 		e, _ := host(func(side string, _ int) float64 { return noise() * map[string]float64{"A": 1, "B": 1.06}[side] })
 		Expect(e.Do(ctx)).To(HaveField("Verdict", compare.Regression))
 		Expect(compare.Results(e.Results[0], e.Results[1], compare.Options{})).To(HaveField("Verdict", compare.Inconclusive))
@@ -122,7 +122,7 @@ var _ = Describe("an experiment on hardware", func() {
 	DescribeTable("adds boots to both sides of a workload that is unsettled", func(lab bool) {
 		e, _ := host(nil)
 		e.Measure = func(_ context.Context, s *stage.Stage) (*result.Result, error) {
-			return resulttest.Result(result.ClockWall, resulttest.Loop("cpuid", s.Options.Boots, 5000, resulttest.Noise(uint64(e.round), 0.001))), nil
+			return testkit.Result(result.ClockWall, testkit.Loop("cpuid", s.Options.Boots, 5000, testkit.Noise(uint64(e.round), 0.001))), nil
 		}
 		for _, s := range e.Stages {
 			s.Lab, s.Counted, s.Options.Boots = lab, lab, 1

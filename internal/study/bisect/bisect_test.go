@@ -16,10 +16,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/exit"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	"github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
 	"github.com/kvmbench/kvmbench/result"
@@ -32,8 +31,8 @@ func TestBisect(t *testing.T) {
 
 // counted returns a lab result in which cpuid has a round trip, and hypercall never changes.
 func counted(roundTrip float64) *result.Result {
-	steady := resulttest.Noise(0, 0)
-	return resulttest.Result(result.ClockInstructions, resulttest.Loop("cpuid", 1, 1000+roundTrip, steady), resulttest.Loop("hypercall", 1, 4000, steady))
+	steady := testkit.Noise(0, 0)
+	return testkit.Result(result.ClockInstructions, testkit.Loop("cpuid", 1, 1000+roundTrip, steady), testkit.Loop("hypercall", 1, 4000, steady))
 }
 
 func judge(good, bad *result.Result, cut float64) *Judge {
@@ -99,8 +98,8 @@ var _ = Describe("a judge", func() {
 
 	It("follows a kind of exit that the good result lacks", func() {
 		with := func(faults int) *result.Result {
-			return resulttest.Result(result.ClockInstructions, resulttest.Workload("boot", 3, func(int) result.Boot {
-				return resulttest.Boot(1, 0, resulttest.Exits{Reason: "io", Count: 5000, Cost: 900}, resulttest.Exits{Reason: "PF", Count: faults, Cost: 900})
+			return testkit.Result(result.ClockInstructions, testkit.Workload("boot", 3, func(int) result.Boot {
+				return testkit.Boot(1, 0, testkit.Exits{Reason: "io", Count: 5000, Cost: 900}, testkit.Exits{Reason: "PF", Count: faults, Cost: 900})
 			}))
 		}
 		j := judge(with(0), with(4000), 0.5)
@@ -111,7 +110,7 @@ var _ = Describe("a judge", func() {
 
 	It("skips a version without sound evidence", func() {
 		wall := func(boots int, cost, spread float64) *result.Result {
-			return resulttest.Result(result.ClockWall, resulttest.Loop("cpuid", boots, cost, resulttest.Noise(3, spread)))
+			return testkit.Result(result.ClockWall, testkit.Loop("cpuid", boots, cost, testkit.Noise(3, spread)))
 		}
 		j := judge(wall(10, 5000, 0.01), wall(10, 5500, 0.01), 0.5)
 		Expect(j.Place(wall(10, 5000, 0.01))).To(HaveField("Answer", Good))
@@ -186,7 +185,7 @@ var _ = Describe("a session", func() {
 	It("names every suspect when the one before the first bad does not boot", func() {
 		failures[5] = fault.LabFailed.Of(errors.New("the lab's kernel panicked"))
 		out, err := search()
-		Expect(err).To(MatchError(exit.Inconclusive))
+		Expect(err).To(MatchError(fault.Inconclusive))
 		Expect(out).To(ContainSubstring("could be any of: " + kernels[5] + ", " + kernels[6] + "\n"))
 	})
 
@@ -203,9 +202,9 @@ var _ = Describe("a session", func() {
 		}
 		failures[1] = fault.LabFailed.Of(errors.New("the lab's kernel panicked"))
 		Expect(step(0, "true")).To(Succeed())
-		Expect(step(7, "")).To(MatchError(exit.Status(1)))
-		Expect(step(7, "exit 2")).To(MatchError(exit.Status(125)))
-		Expect(step(1, "true")).To(MatchError(exit.Status(125)))
+		Expect(step(7, "")).To(MatchError(fault.Status(1)))
+		Expect(step(7, "exit 2")).To(MatchError(fault.Status(125)))
+		Expect(step(1, "true")).To(MatchError(fault.Status(125)))
 		By("stopping at what is not the commit's fault")
 		failures[2] = errors.New("QEMU is not on the PATH")
 		Expect(step(2, "")).To(MatchError(failures[2]))

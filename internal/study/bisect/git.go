@@ -8,16 +8,16 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
-	"github.com/kvmbench/kvmbench/internal/study/build"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/study/series"
 )
 
 // The exit statuses that git bisect run acts on. It takes exit.Error for "bad".
 const (
-	gitBad  exit.Status = 1
-	gitSkip exit.Status = 125
+	gitBad  fault.Status = 1
+	gitSkip fault.Status = 125
 	// GitStop ends the bisection without marking the commit.
-	GitStop exit.Status = 128
+	GitStop fault.Status = 128
 )
 
 // Status returns the answer as git bisect run takes it.
@@ -48,7 +48,7 @@ func (s *Session) Step(ctx context.Context, command string, log io.Writer) (Find
 		return Finding{}, errors.New(`say what the tree makes, with --kernel, --qemu, --guest-kernel or --setup, as in "--kernel ."`)
 	}
 	if command != "" {
-		if err := build.Run(ctx, command, "", log); errors.Is(err, build.ErrFailed) {
+		if err := series.Build(ctx, command, "", log); errors.Is(err, series.ErrBuild) {
 			return Finding{Answer: Skipped, Why: err.Error()}, nil
 		} else if err != nil {
 			return Finding{}, err

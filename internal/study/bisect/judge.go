@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/result"
@@ -150,7 +150,7 @@ func (j *Judge) place(figures []compare.Finding, w compare.Workload) Finding {
 	}
 	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.way, b.way) })
 	p := points[len(points)/2]
-	value := func(v float64) string { return spell.Value(v, p.ends.Unit) }
+	value := func(v float64) string { return plain.Value(v, p.ends.Unit) }
 	found := Finding{Answer: Good, Partial: p.way > 0.25 && p.way < 0.75, Why: fmt.Sprintf("%s %s is %s, %d%% of the way from good (%s) to bad (%s)",
 		w.Name, output.Name(p.ends), value(p.here.New), int(math.Round(100*p.way)), value(p.ends.Base), value(p.ends.New))}
 	// The standard error of this version's figure, as a part of the way.

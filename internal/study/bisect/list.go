@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
@@ -140,7 +140,7 @@ func (l *List) say(format string, args ...any) error {
 
 func (l *List) conclude(good, bad int) error {
 	var text string
-	status := error(exit.Inconclusive)
+	status := error(fault.Inconclusive)
 	switch suspects := l.Versions[good+1 : min(bad+1, len(l.Versions))]; {
 	case bad == len(l.Versions) && len(suspects) == 0:
 		text = "No version in the list is bad; add later ones."

@@ -10,7 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	"github.com/kvmbench/kvmbench/internal/study/build"
+	"github.com/kvmbench/kvmbench/internal/study/series"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/result"
@@ -106,7 +106,7 @@ func (s *Session) fingerprint(ctx context.Context, o config.Options) (string, er
 	if err != nil {
 		return "", err
 	}
-	return build.Fingerprint(ctx, o, s.Progress.Note)
+	return series.Fingerprint(ctx, o, s.Progress.Note)
 }
 
 // recall is measure with the cache before it.
@@ -115,7 +115,7 @@ func (s *Session) recall(ctx context.Context, label string, o config.Options) (r
 	if err != nil {
 		return nil, false, err
 	}
-	path, cacheErr := build.Path(fingerprint + ".json")
+	path, cacheErr := series.CachePath(fingerprint + ".json")
 	if r, err := result.ReadFile(path); err == nil && !s.Fresh {
 		return r, true, nil
 	}

@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/metrictest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -58,7 +58,7 @@ var _ = Describe("the exporter", func() {
 		next.Names, next.Rows = names, rows
 		response := get()
 		Expect(response.Code).To(Equal(http.StatusOK))
-		return metrictest.Read(response.Body.String())
+		return testkit.ReadMetrics(response.Body.String())
 	}
 
 	It("adds up KVM's counts, keeps its levels, and tells a nested guest's exits apart", func() {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -27,11 +27,11 @@ func fullSuite(clock string, random *rand.Rand) *result.Result {
 	if clock == result.ClockWall {
 		boots, exits, spread = 10, 20000, 0.1
 	}
-	r := rt.Result(clock)
+	r := testkit.Result(clock)
 	for _, w := range catalog.All() {
 		night := math.Exp(0.005 * random.NormFloat64())
 		rows := map[catalog.Kind]int{catalog.Bare: 3, catalog.Linux: 16, catalog.LinuxBoot: 200}[w.Kind]
-		r.Workloads = append(r.Workloads, rt.Workload(w.Name, boots, func(int) result.Boot {
+		r.Workloads = append(r.Workloads, testkit.Workload(w.Name, boots, func(int) result.Boot {
 			boot := result.Boot{Ops: uint64(exits), Window: 1e9, RoundTrip: 3000 * night, HostCPU: 1e8, Start: 1e8}
 			for i := range rows {
 				row := result.Row{Key: result.Key{Event: result.VMExit, Reason: fmt.Sprint("reason-", i)}}
@@ -97,7 +97,7 @@ func BenchmarkGrowth(b *testing.B) {
 		b.Run(fmt.Sprint("nights=", nights), func(b *testing.B) {
 			var source Source
 			dir := b.TempDir()
-			for i, night := range shaped(wall, nights, rt.Noise(1, 0.005), step(nights/2, 0.04)) {
+			for i, night := range shaped(wall, nights, testkit.Noise(1, 0.005), step(nights/2, 0.04)) {
 				var data bytes.Buffer
 				source.Files = append(source.Files, filepath.Join(dir, fmt.Sprint(i, ".json")))
 				if err := cmp.Or(night.whole.Write(&data), os.WriteFile(source.Files[i], data.Bytes(), 0o666)); err != nil {

@@ -10,38 +10,40 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
-type exits = []rt.Exits
+type exits = []testkit.Exits
 
 // recorded makes nights of four recordings each, with 0.5% noise between nights
 // and between boots. A night with no exits broke.
 func recorded(stretches ...[]exits) (nights []Night) {
-	noise := rt.Noise(3, 0.005)
+	noise := testkit.Noise(3, 0.005)
 	for i, groups := range slices.Concat(stretches...) {
 		tonight := noise()
-		w := rt.Workload("w", 4, func(int) result.Boot {
+		w := testkit.Workload("w", 4, func(int) result.Boot {
 			noisy := slices.Clone(groups)
 			for j := range noisy {
 				noisy[j].Cost *= tonight * noise()
 			}
-			return rt.Boot(0, 0, noisy...)
+			return testkit.Boot(0, 0, noisy...)
 		})
 		w.Hash = ""
 		if groups == nil {
 			w.Boots, w.Error = nil, "hung"
 		}
-		nights = append(nights, summarise(fmt.Sprintf("nights/%d/cells/a/result.json", i), rt.Result(wall, w)))
+		nights = append(nights, summarise(fmt.Sprintf("nights/%d/cells/a/result.json", i), testkit.Result(wall, w)))
 	}
 	return nights
 }
 
-func times(n int, groups ...rt.Exits) []exits { return slices.Repeat([]exits{groups}, n) }
-func msr(count int, cost float64) rt.Exits    { return rt.Exits{Reason: "msr", Count: count, Cost: cost} }
-func at(n int, cost float64) []exits          { return times(n, msr(2000, cost)) }
-func hung(n int) []exits                      { return times(n, rt.Exits{Reason: "IRQ", Count: 30, Cost: 9000}) }
+func times(n int, groups ...testkit.Exits) []exits { return slices.Repeat([]exits{groups}, n) }
+func msr(count int, cost float64) testkit.Exits {
+	return testkit.Exits{Reason: "msr", Count: count, Cost: cost}
+}
+func at(n int, cost float64) []exits { return times(n, msr(2000, cost)) }
+func hung(n int) []exits             { return times(n, testkit.Exits{Reason: "IRQ", Count: 30, Cost: 9000}) }
 
 var _ = DescribeTable("the nights that stand for a history's ends",
 	func(verdict judge.Verdict, stretches ...[]exits) {
@@ -103,7 +105,7 @@ var _ = It("keeps a unit from being a formula in CSV", func() {
 		for i := range w.Boots {
 			w.Boots[i].Figures = []result.Figure{{Name: "speed", Value: 1, Unit: "=cmd()\x1b[2J"}}
 		}
-		return rt.Result(lab, w)
+		return testkit.Result(lab, w)
 	}))
 	Expect(written("csv", h)).To(And(ContainSubstring("'=cmd()"), Not(ContainSubstring("\x1b"))))
 })

@@ -21,8 +21,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
-	"github.com/kvmbench/kvmbench/internal/testkit/metrictest"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -55,8 +54,8 @@ func step(at int, size float64) shape { return between(at, math.MaxInt, size) }
 
 // loop is a workload whose round trip and traced cost are each scaled.
 func loop(name string, trip, cost float64) result.Workload {
-	w := rt.Workload(name, 2, func(int) result.Boot {
-		return rt.Boot(200, 3000*trip, rt.Exits{Reason: name, Count: 200, Cost: 4000 * cost})
+	w := testkit.Workload(name, 2, func(int) result.Boot {
+		return testkit.Boot(200, 3000*trip, testkit.Exits{Reason: name, Count: 200, Cost: 4000 * cost})
 	})
 	w.Loop = true
 	return w
@@ -75,7 +74,7 @@ func nightsOf(n int, of func(night int) *result.Result) []Night {
 // shaped makes nights of six workloads with noise of their own. The first takes the shape.
 func shaped(clock string, n int, noise func() float64, s shape) []Night {
 	return nightsOf(n, func(night int) *result.Result {
-		r := rt.Result(clock, loop("cpuid", s(night)*noise(), s(night)*noise()))
+		r := testkit.Result(clock, loop("cpuid", s(night)*noise(), s(night)*noise()))
 		for _, name := range []string{"b", "c", "d", "e", "f"} {
 			r.Workloads = append(r.Workloads, loop(name, noise(), noise()))
 		}
@@ -101,13 +100,13 @@ func written(format string, h *History) string {
 
 var repeat = flag.Int("repeat", 1, "multiplies the number of seeded histories")
 
-var exact = rt.Noise(0, 0)
+var exact = testkit.Noise(0, 0)
 
 var _ = Describe("24 nights with 0.5% noise", func() {
 	share := func(tries int, of func(try int) shape, good func(try int, h *History) bool) float64 {
 		hits, tries := 0, tries**repeat
 		for try := range tries {
-			if good(try, analysed(shaped(wall, 24, rt.Noise(uint64(try), 0.005), of(try)))) {
+			if good(try, analysed(shaped(wall, 24, testkit.Noise(uint64(try), 0.005), of(try)))) {
 				hits++
 			}
 		}
@@ -137,7 +136,7 @@ var _ = Describe("24 nights with 0.5% noise", func() {
 })
 
 var _ = Describe("a history", func() {
-	noisy := func(s shape) []Night { return shaped(wall, 24, rt.Noise(1, 0.005), s) }
+	noisy := func(s shape) []Night { return shaped(wall, 24, testkit.Noise(1, 0.005), s) }
 
 	It("names the first result after a step and what changed there", func() {
 		h := analysed(noisy(step(12, 0.04)))
@@ -145,7 +144,7 @@ var _ = Describe("a history", func() {
 		Expect(written("csv", h)).To(ContainSubstring(",cpuid,guest,round-trip,round_trip,step,night-11.json,night-12.json,"))
 		Expect(written("html", h)).To(ContainSubstring(`class="mark"`))
 		const roundTrip = `{cell="",event="guest",metric="round_trip",reason="round-trip",unit="ns",workload="cpuid"}`
-		gauges := metrictest.Read(written("prometheus", h))
+		gauges := testkit.ReadMetrics(written("prometheus", h))
 		Expect(gauges["kvmbench_history_latest_level"+roundTrip] / gauges["kvmbench_history_first_level"+roundTrip]).To(BeNumerically("~", 1.04, 0.005))
 		Expect(gauges).To(And(HaveKeyWithValue("kvmbench_history_regressed"+roundTrip, 1.0), HaveKeyWithValue(`kvmbench_history_nights{cell=""}`, 24.0),
 			HaveKeyWithValue(`kvmbench_history_verdict{cell="",verdict="regression"}`, 1.0), HaveKeyWithValue(`kvmbench_history_verdict{cell="",verdict="pass"}`, 0.0)))
@@ -160,7 +159,7 @@ var _ = Describe("a history", func() {
 		Entry("an improvement", noisy(step(8, -0.06)), judge.Pass, "1 step in 24 nights"),
 		Entry("one bad night", noisy(between(22, 23, 0.3)), judge.Pass, "no change in 24 nights"),
 		Entry("a step amid creep", noisy(func(n int) float64 { return creep(0.004)(n) * step(12, 0.1)(n) }), judge.Regression, "1 step and creep in 24 nights"),
-		Entry("creep that sets in", shaped(wall, 40, rt.Noise(1, 0.002), func(n int) float64 { return creep(0.003)(max(0, n-20)) }), judge.Regression, "; creep in 40 nights"),
+		Entry("creep that sets in", shaped(wall, 40, testkit.Noise(1, 0.002), func(n int) float64 { return creep(0.003)(max(0, n-20)) }), judge.Regression, "; creep in 40 nights"),
 		Entry("1.5% on hardware", shaped(wall, 24, exact, step(12, 0.015)), judge.Pass, "1 step in 24 nights"),
 		Entry("1.5% in the lab", shaped(lab, 24, exact, step(12, 0.015)), judge.Regression, "1 step in 24 nights"),
 		Entry("0.7% in the lab", shaped(lab, 24, exact, step(12, 0.007)), judge.Pass, "1 step in 24 nights"),
@@ -180,7 +179,7 @@ var _ = Describe("a history", func() {
 		Entry("report-only", "rules: [{workload: cpuid, report-only: true}]", judge.Pass),
 	)
 	It("takes a traced cost that moved without its round trip for a change of measurement", func() {
-		nights := nightsOf(10, func(n int) *result.Result { return rt.Result(lab, loop("cpuid", 1, step(5, 0.06)(n))) })
+		nights := nightsOf(10, func(n int) *result.Result { return testkit.Result(lab, loop("cpuid", 1, step(5, 0.06)(n))) })
 		Expect(analysed(nights).Verdict).To(Equal(judge.Regression), "on one kernel")
 		nights[9].Outline.Origin.Kernel = "6.12.0"
 		h := analysed(nights)
@@ -189,15 +188,15 @@ var _ = Describe("a history", func() {
 	})
 	It("fails on a halt storm where there were no halts", func() {
 		h := analysed(nightsOf(10, func(n int) *result.Result {
-			return rt.Result(lab, rt.Workload("idle", 1, func(int) result.Boot {
-				return rt.Boot(200, 0, rt.Exits{Reason: "msr", Count: 200, Cost: 4000}, rt.Exits{Reason: "hlt", Count: n / 5 * 900, Cost: 9000, Idle: true})
+			return testkit.Result(lab, testkit.Workload("idle", 1, func(int) result.Boot {
+				return testkit.Boot(200, 0, testkit.Exits{Reason: "msr", Count: 200, Cost: 4000}, testkit.Exits{Reason: "hlt", Count: n / 5 * 900, Cost: 9000, Idle: true})
 			}))
 		}))
 		Expect(h.Trends).To(ContainElement(And(HaveField("Metric", figure.IdleRate), HaveField("Verdict", judge.Regression))))
 	})
 	It("says so when a workload has stopped running", func() {
 		nights := noisy(flat)
-		nights[23] = summarise("last", rt.Result(wall, loop("b", 1, 1)))
+		nights[23] = summarise("last", testkit.Result(wall, loop("b", 1, 1)))
 		Expect(analysed(nights)).To(And(HaveField("Verdict", judge.Inconclusive), HaveField("Notes", ContainElement(HavePrefix("No pass for cpuid on the latest nights: missing")))))
 	})
 	It("refuses unlike nights unless the difference is allowed", func() {
@@ -212,7 +211,7 @@ var _ = Describe("a folder", func() {
 	var dir string
 	BeforeEach(func() { dir = GinkgoT().TempDir() })
 	store := func(name string, day int) {
-		r := rt.Result(lab, loop("cpuid", 1, 1))
+		r := testkit.Result(lab, loop("cpuid", 1, 1))
 		r.Created, r.Workloads[0].Boots[0].Start = time.Date(2027, 1, day, 0, 0, 0, 0, time.UTC), uint64(1e8+len(name))
 		Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777)).To(Succeed())
 		Expect(r.WriteFile(filepath.Join(dir, name))).To(Succeed())
@@ -258,11 +257,11 @@ var _ = Describe("nights in the lab", func() {
 	after := func(change func(*result.Workload)) *History {
 		GinkgoHelper()
 		h, err := analyse(Source{}, nightsOf(10, func(night int) *result.Result {
-			w := rt.Loop("cpuid", 3, 4000, rt.Noise(0, 0))
+			w := testkit.Loop("cpuid", 3, 4000, testkit.Noise(0, 0))
 			if w.Loop = false; night >= 5 {
 				change(&w)
 			}
-			return rt.Result(lab, w)
+			return testkit.Result(lab, w)
 		}), Options{}, tuning.FalseAlarms)
 		Expect(err).NotTo(HaveOccurred())
 		return h
@@ -277,7 +276,7 @@ var _ = Describe("nights in the lab", func() {
 
 	It("pass when there are fewer exits that each cost more", func() {
 		Expect(after(each(func(b *result.Boot) {
-			*b = rt.Boot(2000, 3000, rt.Exits{Reason: "cpuid", Count: 1000, Cost: 5200})
+			*b = testkit.Boot(2000, 3000, testkit.Exits{Reason: "cpuid", Count: 1000, Cost: 5200})
 		})).Verdict).To(Equal(judge.Pass))
 	})
 	It("fail on a round trip although the traces lost events", func() {

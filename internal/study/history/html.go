@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
@@ -53,9 +53,9 @@ func (h *History) charts(most int, alone bool) doc.Doc {
 			}
 		}
 		drawn := doc.Section{
-			Title:   fmt.Sprintf("%s: %s, %s from the first level to the latest", t.Workload, t.Name(), spell.Change(t.Overall())),
+			Title:   fmt.Sprintf("%s: %s, %s from the first level to the latest", t.Workload, t.Name(), plain.Change(t.Overall())),
 			Verdict: string(t.Verdict),
-			Blocks:  doc.Doc{doc.Wide(chart.Trend(func(v float64) string { return spell.Value(v, t.Unit) }, series))},
+			Blocks:  doc.Doc{doc.Wide(chart.Trend(func(v float64) string { return plain.Value(v, t.Unit) }, series))},
 		}
 		if len(t.Changes) > 0 {
 			moved = append(moved, drawn)

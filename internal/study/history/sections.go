@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -24,15 +24,15 @@ func (h *History) Headline() string {
 	var found []string
 	events := h.Events()
 	if steps := len(slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return e.Creep })); steps > 0 {
-		found = append(found, spell.Plural(steps, "step"))
+		found = append(found, plain.Plural(steps, "step"))
 	}
 	if len(events) > 0 && events[len(events)-1].Creep {
 		found = append(found, "creep")
 	}
 	none := map[bool]string{true: "no clear step", false: "no change"}[len(worse) > 0]
-	summary := cmp.Or(strings.Join(found, " and "), none) + " in " + spell.Plural(len(h.Nights), "night")
+	summary := cmp.Or(strings.Join(found, " and "), none) + " in " + plain.Plural(len(h.Nights), "night")
 	if h.gaps > 0 {
-		summary += "; evidence is missing for " + spell.Plural(h.gaps, "night")
+		summary += "; evidence is missing for " + plain.Plural(h.gaps, "night")
 	}
 	if len(worse) > 0 {
 		return some(worse, 3) + " ended worse than at first; " + summary
@@ -71,8 +71,8 @@ func (h *History) sections() (all doc.Doc) {
 	for _, verdict := range []judge.Verdict{judge.Regression, judge.Inconclusive, judge.Info, judge.Pass, judge.Improvement} {
 		for _, t := range h.Trends {
 			if t.Verdict == verdict && (verdict != judge.Pass && verdict != judge.Info || t.excused()) {
-				levels.Add(string(verdict), t.Workload, t.Name(), spell.Value(t.First, t.Unit), spell.Value(t.Latest, t.Unit),
-					spell.Change(t.Overall()), spell.Known("%.3g%%", 100*t.Threshold), t.Why)
+				levels.Add(string(verdict), t.Workload, t.Name(), plain.Value(t.First, t.Unit), plain.Value(t.Latest, t.Unit),
+					plain.Change(t.Overall()), plain.Known("%.3g%%", 100*t.Threshold), t.Why)
 			}
 		}
 	}
@@ -88,8 +88,8 @@ func (h *History) eventSection(e Event) doc.Section {
 	slices.SortStableFunc(e.Moves, func(a, b Move) int { return cmp.Compare(reach[b.Workload], reach[a.Workload]) })
 	moves := doc.NewTable("llrrRrll", "workload", "figure", "before", "after", "change", "per night", "from", "to")
 	for _, m := range e.Moves {
-		moves.Add(m.Workload, m.Name(), spell.Value(m.Before, m.Unit), spell.Value(m.After, m.Unit), spell.Change(m.Size()),
-			spell.Known("%+.2g%%", 100*m.PerNight()), h.Nights[m.From].File, h.Nights[m.To].File)
+		moves.Add(m.Workload, m.Name(), plain.Value(m.Before, m.Unit), plain.Value(m.After, m.Unit), plain.Change(m.Size()),
+			plain.Known("%+.2g%%", 100*m.PerNight()), h.Nights[m.From].File, h.Nights[m.To].File)
 	}
 	moves.Cut(maxMoves, moreFigures)
 	host := doc.NewTable("lcc", "changed in the host", "before", "after")

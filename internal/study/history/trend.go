@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/kvmbench/kvmbench/internal/judge"
-	"github.com/kvmbench/kvmbench/internal/judge/changepoint"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/render/output"
@@ -36,7 +35,7 @@ type Trend struct {
 	noises  []float64
 	offset  float64
 	repeats bool
-	fit     changepoint.Fit
+	fit     stepFit
 }
 
 // excused reports whether the trend rose and was let through.
@@ -67,7 +66,7 @@ func (t *Trend) Name() string {
 	return output.NameOf(t.ID, t.Label)
 }
 
-func (t *Trend) level(g changepoint.Segment, night int) float64 {
+func (t *Trend) level(g segmentFit, night int) float64 {
 	if value := math.Exp(g.At(night)) - t.offset; value > t.offset/1000 {
 		return value
 	}
@@ -84,7 +83,7 @@ func (t *Trend) explain(alpha float64) {
 		logs[i] = math.Log(logs[i] + t.offset)
 	}
 	slices.Sort(t.noises)
-	t.fit = changepoint.Find(logs, changepoint.Options{Alpha: alpha, Floor: max(tuning.Resolution/2, t.noises[len(t.noises)/2]), Repeats: t.repeats})
+	t.fit = findSteps(logs, stepOptions{Alpha: alpha, Floor: max(tuning.Resolution/2, t.noises[len(t.noises)/2]), Repeats: t.repeats})
 	t.Fitted = slices.Repeat([]float64{math.NaN()}, len(t.Values))
 	for k, g := range t.fit.Segments {
 		for night := g.First; night <= g.Last; night++ {
@@ -103,7 +102,7 @@ func (t *Trend) explain(alpha float64) {
 	}
 }
 
-func (t *Trend) differ(a changepoint.Segment, i int, b changepoint.Segment, j int) bool {
+func (t *Trend) differ(a segmentFit, i int, b segmentFit, j int) bool {
 	rise, se := t.fit.Rise(a, i, b, j)
 	return math.Abs(rise) > -distuv.UnitNormal.Quantile(tuning.FalseAlarms/2)*se
 }

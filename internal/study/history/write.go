@@ -8,7 +8,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
@@ -63,7 +62,7 @@ func writeCSV(w io.Writer, histories []*History) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-func number(v float64) string { return spell.Field(v, 'g', 7) }
+func number(v float64) string { return plain.Field(v, 'g', 7) }
 
 func whats(differences []likeness.Difference) string {
 	names := make([]string, len(differences))

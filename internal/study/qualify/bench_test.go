@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -19,7 +19,7 @@ import (
 func BenchmarkCells(b *testing.B) {
 	b.Setenv("PATH", b.TempDir())
 	measure := func(context.Context, config.Options) (*result.Result, error) {
-		return rt.Result(result.ClockInstructions, rt.Loop("cpuid", 1, 4000, rt.Noise(0, 0))), nil
+		return testkit.Result(result.ClockInstructions, testkit.Loop("cpuid", 1, 4000, testkit.Noise(0, 0))), nil
 	}
 	for _, cells := range []int{64, 256} {
 		b.Run(fmt.Sprint(cells), func(b *testing.B) {

@@ -10,7 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/render/table"
+	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
 // DryRun lists the cells that Run would take, and warns of those that could not
@@ -52,5 +52,5 @@ func DryRun(o Options) (text string, warnings []string, err error) {
 			warn(err.Error())
 		}
 	}
-	return table.Render("llll", rows), warnings, nil
+	return doc.Columns("llll", rows), warnings, nil
 }

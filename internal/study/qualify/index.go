@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/slurm"
 )
@@ -27,7 +27,7 @@ func (r *Summary) html(w io.Writer) error {
 		row[4].Below = c.links()
 	}
 	return doc.Doc{
-		doc.Banner{Title: spell.Capital(r.heading()), Tone: string(r.worst().Tone), Headline: r.headline(), Facts: doc.Facts{
+		doc.Banner{Title: plain.Capital(r.heading()), Tone: string(r.worst().Tone), Headline: r.headline(), Facts: doc.Facts{
 			{Name: "started", Value: doc.Span{Text: r.Started.Format(timeLayout)}},
 			{Name: "as Markdown", Value: doc.Span{Text: markdownFile, Link: markdownFile}},
 			{Name: "as JUnit", Value: doc.Span{Text: junitFile, Link: junitFile}},

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/render/metrics"
+	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
 
 // level is what a record keeps of a finding.
@@ -35,8 +35,8 @@ func levelsOf(c *compare.Comparison) (levels []level) {
 
 // metrics writes the verdicts and the figures in Prometheus's text format.
 func (r *Summary) metrics(w io.Writer) error {
-	sheet := metrics.NewSheet("qualify")
-	ofFigure := append([]string{"plan"}, metrics.FigureLabels...)
+	sheet := doc.NewSheet("qualify")
+	ofFigure := append([]string{"plan"}, doc.FigureLabels...)
 	var (
 		started   = sheet.Gauge("start_timestamp_seconds", "When the run began.", "plan")
 		verdict   = sheet.Gauge("verdict", "1 for the cell's verdict, and 0 for the others.", "plan", "cell", "verdict")

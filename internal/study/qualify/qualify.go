@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/slurm"
@@ -99,7 +99,7 @@ func Run(ctx context.Context, o Options) (*Summary, error) {
 	if o.measure == nil {
 		o.measure = measure.Run
 	}
-	exit.AfterTidying()
+	fault.AfterTidying()
 	r := &runner{Options: o, cells: cells, stamps: map[string]config.Fingerprint{}, line: progress.New(o.Progress)}
 	r.folder, err = o.openOutput()
 	if err != nil {

@@ -19,8 +19,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
-	"github.com/kvmbench/kvmbench/internal/testkit/metrictest"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -71,7 +70,7 @@ func (b *bench) run(text, output string, o Options) (*Summary, error) {
 	o.measure = func(_ context.Context, run config.Options) (*result.Result, error) {
 		cell := run.Lab + "_" + filepath.Base(run.Kernel)
 		b.measured, clock = append(b.measured, cell), clock.Add(time.Minute)
-		r := rt.Result(result.ClockInstructions, rt.Loop("cpuid", 1, 4000, rt.Noise(0, 0)))
+		r := testkit.Result(result.ClockInstructions, testkit.Loop("cpuid", 1, 4000, testkit.Noise(0, 0)))
 		r.Created = clock
 		if b.during != nil {
 			if err := b.during(cell, r); err != nil && r.Workloads == nil {
@@ -98,7 +97,7 @@ func verdicts(r *Summary, err error) string {
 func slow(cell string) func(string, *result.Result) error {
 	return func(measured string, r *result.Result) error {
 		if measured == cell {
-			r.Workloads[0] = rt.Loop("cpuid", 1, 5000, rt.Noise(0, 0))
+			r.Workloads[0] = testkit.Loop("cpuid", 1, 5000, testkit.Noise(0, 0))
 		}
 		return nil
 	}
@@ -155,9 +154,9 @@ var _ = Describe("a run", func() {
 		Expect(b.run(matrixPlan, "typo", Options{OnlyResume: true})).Error().To(MatchError(ErrNothingToResume))
 	})
 	It("adds boots of an unsettled cell up to the plan's budget, and says so", func() {
-		boots, noise := 10, rt.Noise(1, 0.001)
+		boots, noise := 10, testkit.Noise(1, 0.001)
 		b.during = func(_ string, r *result.Result) error {
-			r.Origin.Clock, r.Workloads[0] = result.ClockWall, rt.Loop("cpuid", boots, 4000, noise)
+			r.Origin.Clock, r.Workloads[0] = result.ClockWall, testkit.Loop("cpuid", boots, 4000, noise)
 			return nil
 		}
 		Expect(b.run("hosts: [amd64]", "first", Options{SaveBaselines: true})).NotTo(BeNil())
@@ -230,7 +229,7 @@ var _ = Describe("a run", func() {
 			Expect(totals("out")).To(Equal(junit.Totals{Passed: 1, Failed: 1, Error: 2}))
 			Expect(b.read("out/index.html")).To(And(ContainSubstring("no &lt;kernel&gt;"), ContainSubstring(`href="cells/arm64_old/comparison.html"`)))
 			const roundTrip = `{cell="arm64_old",event="guest",metric="round_trip",plan="plan",reason="round-trip",unit="instructions",workload="cpuid"}`
-			gauges := metrictest.Read(b.read("out/metrics.prom"))
+			gauges := testkit.ReadMetrics(b.read("out/metrics.prom"))
 			Expect(gauges["kvmbench_qualify_level"+roundTrip] - gauges["kvmbench_qualify_baseline_level"+roundTrip]).To(BeNumerically("~", 5000-4000, 0.01))
 			Expect(gauges).To(And(HaveKeyWithValue("kvmbench_qualify_regressed"+roundTrip, 1.0),
 				HaveKeyWithValue(`kvmbench_qualify_verdict{cell="amd64_new",plan="plan",verdict="error"}`, 1.0),

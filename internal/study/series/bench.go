@@ -17,7 +17,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
-	"github.com/kvmbench/kvmbench/internal/study/build"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
@@ -100,14 +99,14 @@ func (s *session) newBench(lab machine.Lab) (*bench, error) {
 			}
 		}
 	}
-	fingerprint, _ := build.Fingerprint(s.ctx, outside, nil) // A workload file may name what is yet to be built.
+	fingerprint, _ := Fingerprint(s.ctx, outside, nil) // A workload file may name what is yet to be built.
 	var texts []string
 	for name := range s.files {
 		data, _ := os.ReadFile(name) // The run reports a file that cannot be read.
 		texts = append(texts, string(data))
 	}
 	slices.Sort(texts)
-	return &bench{session: s, lab: lab, recipe: r, every: lab.Name == s.labs[0].Name, key: build.Key(slices.Concat([]string{fingerprint, r.command, r.compiler}, named, texts)...)}, nil
+	return &bench{session: s, lab: lab, recipe: r, every: lab.Name == s.labs[0].Name, key: CacheKey(slices.Concat([]string{fingerprint, r.command, r.compiler}, named, texts)...)}, nil
 }
 
 var packageName = regexp.MustCompile(`^linux-[^/]*$`)
@@ -153,7 +152,7 @@ func (b *bench) at(c Commit) (measured, error) {
 
 // recall returns what the cache has of some workloads, or with none of the asked ones, and measures what it lacks.
 func (b *bench) recall(c Commit, workloads []string) (m measured, err error) {
-	path, err := build.Path(build.Key(append([]string{b.key, c.tree}, workloads...)...))
+	path, err := CachePath(CacheKey(append([]string{b.key, c.tree}, workloads...)...))
 	if err != nil {
 		return m, err
 	}
@@ -255,8 +254,8 @@ func (b *bench) build(c Commit) (broken string, _ error) {
 		return "", err
 	}
 	defer log.Close()
-	err = build.Run(b.ctx, b.recipe.command, b.checkout.src, log)
-	if !errors.Is(err, build.ErrFailed) {
+	err = Build(b.ctx, b.recipe.command, b.checkout.src, log)
+	if !errors.Is(err, ErrBuild) {
 		return "", cmp.Or(err, os.Remove(log.Name()))
 	}
 	output, _ := os.ReadFile(log.Name()) // It only adds to the message.

@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"github.com/kvmbench/kvmbench/internal/base/workdir"
-	"github.com/kvmbench/kvmbench/internal/study/build"
 )
 
 // Commit is one commit of a series, or its base.
@@ -110,7 +109,7 @@ func (r repository) checkout(waiting func()) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{home: filepath.Join(root, "series", build.Key(r.objects))}
+	c := &checkout{home: filepath.Join(root, "series", CacheKey(r.objects))}
 	c.src = filepath.Join(c.home, "src")
 	if err := os.MkdirAll(c.src, 0o755); err != nil {
 		return nil, err

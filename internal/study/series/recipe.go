@@ -13,7 +13,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
-	"github.com/kvmbench/kvmbench/internal/vm/parts/kconfig"
+	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 )
 
 // project is a kind of tree.
@@ -73,7 +73,7 @@ func (p project) recipe(command string, o config.Options, lab machine.Lab) (reci
 		var options string
 		for _, like := range machine.Labs {
 			if like.Arch.Name == arch.Name {
-				options += kconfig.Fragment(like)
+				options += kernel.Fragment(like)
 			}
 		}
 		mk := shellquote.Join("make", "-s", "O="+out, "ARCH="+arch.KernelArch, "CROSS_COMPILE="+prefix, "KCFLAGS=-g1", "KAFLAGS=-g", "LOCALVERSION=",

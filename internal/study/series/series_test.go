@@ -19,7 +19,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -69,7 +69,7 @@ func (t *toy) measure(_ context.Context, o config.Options) (*result.Result, map[
 		names = []string{"cpuid"}
 	}
 	t.runs = append(t.runs, o.Lab+" "+names[0])
-	r, ran := rt.Result(result.ClockInstructions), map[string]Ran{}
+	r, ran := testkit.Result(result.ClockInstructions), map[string]Ran{}
 	for _, name := range names {
 		frames := []string{"0 3000 1 kvm.ko run"}
 		ran[name] = Ran{}
@@ -84,7 +84,7 @@ func (t *toy) measure(_ context.Context, o config.Options) (*result.Result, map[
 			}
 			frames = append(frames, fmt.Sprint("1 ", cost, " 1 kvm.ko ", strings.TrimSuffix(filepath.Base(file), ".c")))
 		}
-		r.Workloads = append(r.Workloads, rt.Profiled(name, frames...))
+		r.Workloads = append(r.Workloads, testkit.Profiled(name, frames...))
 	}
 	return r, ran, nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 )
@@ -51,7 +50,7 @@ func (s *Series) Headline() string {
 
 func (r Summary) document(patches ...doc.Block) doc.Doc {
 	verdict := string(r.Verdict)
-	banner := doc.Banner{Title: spell.Capital(verdict), Tone: verdict, Lead: strings.ToUpper(verdict), Headline: r.Headline()}
+	banner := doc.Banner{Title: plain.Capital(verdict), Tone: verdict, Lead: strings.ToUpper(verdict), Headline: r.Headline()}
 	fact := func(name, value string) {
 		if value != "" && !slices.ContainsFunc(banner.Facts, func(f doc.Fact) bool { return f.Value.Text == value }) {
 			banner.Facts = append(banner.Facts, doc.Fact{Name: name, Value: doc.Span{Text: value}})
@@ -114,7 +113,7 @@ func (r Summary) list() (d doc.Doc) {
 func (p Patch) lines() string {
 	switch {
 	case p.Changed == 0:
-		return spell.Unknown
+		return plain.Unknown
 	case p.Unseen != "" && p.Ran == 0 || p.Broken != "":
 		return "? of " + strconv.Itoa(p.Changed)
 	}
@@ -154,7 +153,7 @@ func (r Summary) csv(w io.Writer) error {
 			brief = output.Brief(p.Comparison)
 		}
 		if brief.Cycles != nil {
-			low, high = spell.Field(brief.Cycles.Low, 'f', 0), spell.Field(brief.Cycles.High, 'f', 0)
+			low, high = plain.Field(brief.Cycles.Low, 'f', 0), plain.Field(brief.Cycles.High, 'f', 0)
 		}
 		ran := strconv.Itoa(p.Ran)
 		if p.Unseen != "" && p.Ran == 0 {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -43,7 +43,7 @@ func (j *Job) obstacle(w compare.Workload) string {
 	return why
 }
 
-func unknown(value float64) bool { return !spell.Finite(value) }
+func unknown(value float64) bool { return !plain.Finite(value) }
 
 // baseSuffices reports whether new boots alone could bring a figure's uncertainty
 // down to what the boots that it asks of both sides would give.
@@ -98,5 +98,5 @@ func (j *Job) whyUnsettled(w compare.Workload, added bool, p plan, failure error
 	case failure != nil:
 		return "boots could not be added: " + fault.Summary(failure)
 	}
-	return "the budget of " + spell.Plural(p.budget(), "boot") + " has ended; max-boots raises it"
+	return "the budget of " + plain.Plural(p.budget(), "boot") + " has ended; max-boots raises it"
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/judge/runs"
+	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 )
 
@@ -22,8 +22,8 @@ const BudgetUsage = "add boots of an unsettled workload until it has `N` (defaul
 
 // CheckBudget refuses a budget that no workload could have. Zero is the default.
 func CheckBudget(boots int) error {
-	if boots < 0 || boots > runs.MaxBoots {
-		return fmt.Errorf("max-boots must be from 1 to %d", runs.MaxBoots)
+	if boots < 0 || boots > likeness.MaxBoots {
+		return fmt.Errorf("max-boots must be from 1 to %d", likeness.MaxBoots)
 	}
 	return nil
 }
@@ -37,7 +37,7 @@ type plan []int
 // halfway to the budget as a ratio.
 func newPlan(have, asked, budget int) plan {
 	asked = max(have, asked)
-	budget = max(asked, min(runs.MaxBoots, cmp.Or(budget, max(budgetFactor*asked, leastBudget))))
+	budget = max(asked, min(likeness.MaxBoots, cmp.Or(budget, max(budgetFactor*asked, leastBudget))))
 	return slices.Compact(plan{have, asked, int(math.Round(math.Sqrt(float64(asked * budget)))), budget})
 }
 

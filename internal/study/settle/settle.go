@@ -13,8 +13,8 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -112,7 +112,7 @@ func (j *Job) open(c *compare.Comparison, early float64, p plan, look int) ([]st
 }
 
 func (j *Job) add(ctx context.Context, workloads []string, boots int, p plan) error {
-	j.Progress.Note(fmt.Sprintf("Not settled yet: %s. Adding %s; the budget is %d in all.", list(workloads), spell.Plural(boots, "boot"), p.budget()))
+	j.Progress.Note(fmt.Sprintf("Not settled yet: %s. Adding %s; the budget is %d in all.", list(workloads), plain.Plural(boots, "boot"), p.budget()))
 	fresh, err := j.More(ctx, workloads, boots)
 	if fresh == (Sides{}) && errors.Is(err, fault.GuestFailed) { // A guest that breaks now must not pass on its earlier boots.
 		fresh[1] = &result.Result{}

@@ -16,7 +16,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
-	rt "github.com/kvmbench/kvmbench/internal/testkit/resulttest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -30,11 +30,11 @@ func TestSettle(t *testing.T) {
 type host map[string][2]func() float64
 
 func (h host) measure(side, boots int, names ...string) *result.Result {
-	r := rt.Result(result.ClockWall)
+	r := testkit.Result(result.ClockWall)
 	for _, name := range names {
-		r.Workloads = append(r.Workloads, rt.Workload(name, boots, func(int) result.Boot {
+		r.Workloads = append(r.Workloads, testkit.Workload(name, boots, func(int) result.Boot {
 			cost := 5000 * h[name][side]()
-			return rt.Boot(32, cost, rt.Exits{Reason: name, Count: 32, Cost: cost})
+			return testkit.Boot(32, cost, testkit.Exits{Reason: name, Count: 32, Cost: cost})
 		}))
 	}
 	return r
@@ -142,7 +142,7 @@ var _ = DescribeTable("the simulation keeps the error rate", func(both bool, lev
 	trials = max(trials, 150)
 	once, settled, boots := map[compare.Verdict]float64{}, map[compare.Verdict]float64{}, 0
 	for trial := range trials {
-		noise := rt.Noise(uint64(trial), 0.08)
+		noise := testkit.Noise(uint64(trial), 0.08)
 		j, _ := host{"cpuid": {noise, func() float64 { return level * noise() }}}.job(both, "cpuid")
 		first, err := j.compare(0)
 		Expect(err).NotTo(HaveOccurred())
@@ -165,7 +165,7 @@ var _ = DescribeTable("the simulation keeps the error rate", func(both bool, lev
 	Entry("stored base, unchanged", false, 1.0, compare.Regression), Entry("stored base, 10% slower", false, 1.1, compare.Pass))
 
 var _ = It("keeps the faults and the lost exits of added boots", func() {
-	first, more := rt.Result(result.ClockWall, result.Workload{Name: "w"}), rt.Result(result.ClockWall, result.Workload{Name: "w", Missing: []result.Key{{Reason: "hlt"}}})
+	first, more := testkit.Result(result.ClockWall, result.Workload{Name: "w"}), testkit.Result(result.ClockWall, result.Workload{Name: "w", Missing: []result.Key{{Reason: "hlt"}}})
 	first.Origin.KernelLog, more.Origin.KernelLog = &result.KernelLog{}, &result.KernelLog{Faults: []string{"Oops"}}
 	grown := Sides{1: first}.With(Sides{1: more})[1]
 	Expect(grown).To(And(HaveField("Origin.KernelLog.Faults", ConsistOf("Oops")), HaveField("Workloads", ConsistOf(HaveField("Missing", HaveLen(1))))))
@@ -173,7 +173,7 @@ var _ = It("keeps the faults and the lost exits of added boots", func() {
 })
 
 var _ = It("adds boots of workloads that need no QEMU to a run that had one", func(ctx SpecContext) {
-	first := rt.Result(result.ClockWall)
+	first := testkit.Result(result.ClockWall)
 	first.Origin.QEMU = "7.2"
 	fresh := *first
 	fresh.Origin.QEMU = ""

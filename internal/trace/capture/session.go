@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kvmbench/kvmbench/internal/base/exit"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
@@ -55,7 +55,7 @@ func Start(options Options) (*Session, error) {
 	if ids := slices.Concat(options.Processes, options.Threads); len(ids) > 0 && !slices.ContainsFunc(ids, ProcessAlive) {
 		return nil, noProcess(ids[0])
 	}
-	exit.AfterTidying()
+	fault.AfterTidying()
 	t, err := tracefs.Open()
 	if err != nil {
 		return nil, err

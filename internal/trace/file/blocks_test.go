@@ -9,9 +9,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/tracetest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/trace/file"
-	"github.com/kvmbench/kvmbench/internal/trace/file/perf"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 	"github.com/kvmbench/kvmbench/result"
@@ -19,9 +18,9 @@ import (
 
 // wandering returns a perf.data of several MiB, in which four vCPUs move among three CPUs.
 // After each round, extra may write more.
-func wandering(extra func(w *perf.Writer, round int, now uint64)) []byte {
+func wandering(extra func(w *file.PerfWriter, round int, now uint64)) []byte {
 	var out memoryFile
-	w, random := perf.NewWriter(&out), rand.New(rand.NewPCG(1, 2))
+	w, random := file.NewPerfWriter(&out), rand.New(rand.NewPCG(1, 2))
 	w.Begin(wanderer.metadata())
 	exit, entry := wanderer.raw(hit{0, values{"ret": 2, "esr_ec": 0x24, "vcpu_pc": 0x1000}}), wanderer.raw(hit{1, nil})
 	var now uint64
@@ -45,11 +44,11 @@ func wandering(extra func(w *perf.Writer, round int, now uint64)) []byte {
 }
 
 var wanderer = trace{formats: []tracefmt.Format{
-	tracetest.Format(1, "kvm_exit", "ret:4", "esr_ec:4", "vcpu_pc:8"), tracetest.Format(2, "kvm_entry", "vcpu_pc:8"),
+	testkit.EventFormat(1, "kvm_exit", "ret:4", "esr_ec:4", "vcpu_pc:8"), testkit.EventFormat(2, "kvm_entry", "vcpu_pc:8"),
 }}
 
 // A stream is read by one goroutine, a record at a time.
-var _ = DescribeTable("a long perf.data, decoded on several cores, reads as it does from a pipe", func(extra func(*perf.Writer, int, uint64), spoil func(data []byte)) {
+var _ = DescribeTable("a long perf.data, decoded on several cores, reads as it does from a pipe", func(extra func(*file.PerfWriter, int, uint64), spoil func(data []byte)) {
 	order, whole := binary.LittleEndian, wandering(extra)
 	data := whole[order.Uint64(whole[40:]):][:order.Uint64(whole[48:])]
 	spoil(data)
@@ -66,7 +65,7 @@ var _ = DescribeTable("a long perf.data, decoded on several cores, reads as it d
 	}
 	Expect(texts[0]).To(MatchJSON(texts[1]))
 },
-	Entry("with losses, late names and short samples", func(w *perf.Writer, round int, now uint64) {
+	Entry("with losses, late names and short samples", func(w *file.PerfWriter, round int, now uint64) {
 		switch round {
 		case 20, 41:
 			w.Lost(1, now, 9)
@@ -75,7 +74,7 @@ var _ = DescribeTable("a long perf.data, decoded on several cores, reads as it d
 			w.Sample(&tracefmt.Sample{Time: now, Process: 5, Thread: 7, Raw: []byte{1, 0, 0, 0}})
 		}
 	}, func([]byte) {}),
-	Entry("with what look like samples inside other records", func(*perf.Writer, int, uint64) {}, func(data []byte) {
+	Entry("with what look like samples inside other records", func(*file.PerfWriter, int, uint64) {}, func(data []byte) {
 		for at := 0; at < len(data); at += int(binary.LittleEndian.Uint16(data[at+6:])) {
 			if at%(1<<20) > 1<<20-500 { // It takes in the samples at the start of a block.
 				size := 0
@@ -87,5 +86,5 @@ var _ = DescribeTable("a long perf.data, decoded on several cores, reads as it d
 			}
 		}
 	}),
-	Entry("with damage in the middle", func(*perf.Writer, int, uint64) {}, func(data []byte) { clear(data[5<<19:][:200]) }),
+	Entry("with damage in the middle", func(*file.PerfWriter, int, uint64) {}, func(data []byte) { clear(data[5<<19:][:200]) }),
 )

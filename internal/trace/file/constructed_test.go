@@ -13,15 +13,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/tracetest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/trace/file"
-	"github.com/kvmbench/kvmbench/internal/trace/file/perf"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 	"github.com/kvmbench/kvmbench/result"
 )
 
-type values = tracetest.Values
+type values = testkit.EventValues
 
 // hit is an event of the format with the given index. Hits are 10 ns apart.
 type hit struct {
@@ -41,16 +40,16 @@ type memoryFile struct{ bytes.Buffer }
 func (m *memoryFile) WriteAt(p []byte, at int64) (int, error) { return copy(m.Bytes()[at:], p), nil }
 
 func (t trace) metadata() *tracefmt.Metadata {
-	return &tracefmt.Metadata{Order: tracefmt.Order{Big: t.big}, LongSize: 8, PageSize: 4096, HeaderPage: tracetest.HeaderPage, Formats: t.formats}
+	return &tracefmt.Metadata{Order: tracefmt.Order{Big: t.big}, LongSize: 8, PageSize: 4096, HeaderPage: testkit.HeaderPage, Formats: t.formats}
 }
 
 func (t trace) raw(h hit) []byte {
-	return tracetest.Raw(tracefmt.Order{Big: t.big}, t.formats[h.format], 7, h.values)
+	return testkit.RawEvent(tracefmt.Order{Big: t.big}, t.formats[h.format], 7, h.values)
 }
 
 func (t trace) perfData() []byte {
-	var file memoryFile
-	w := perf.NewWriter(&file)
+	var data memoryFile
+	w := file.NewPerfWriter(&data)
 	w.Begin(t.metadata())
 	for i, h := range t.hits {
 		w.Sample(&tracefmt.Sample{Time: uint64(1000 + 10*i), Process: 5, Thread: 7, Raw: t.raw(h)})
@@ -58,7 +57,7 @@ func (t trace) perfData() []byte {
 	if err := w.Finish(result.Origin{}, ""); err != nil {
 		panic(err)
 	}
-	return file.Bytes()
+	return data.Bytes()
 }
 
 // traceDat returns a version 6 file of one page.
@@ -80,7 +79,7 @@ func (t trace) traceDat() []byte {
 	return append(file, events...)
 }
 
-var format = tracetest.Format
+var format = testkit.EventFormat
 
 var (
 	x86 = trace{formats: []tracefmt.Format{

@@ -13,8 +13,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/version"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
+	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -111,7 +110,7 @@ func readPath(ctx context.Context, path string, options Options) (_ Trace, err e
 }
 
 // conclude makes the result of an input that has been read.
-func conclude(in *source.Input, options *pair.Options) (Trace, error) {
+func conclude(in *pair.Input, options *pair.Options) (Trace, error) {
 	exits := in.Engine.Exits()
 	boot := in.Engine.Finish()
 	boot.Rows = append(boot.Rows, in.Rows...)
@@ -126,7 +125,7 @@ func conclude(in *source.Input, options *pair.Options) (Trace, error) {
 		return Trace{}, fmt.Errorf("a time range needs timed exits, and %s", strings.Join(boot.Warnings, "; "))
 	}
 	origin := in.Origin
-	origin.Tool, origin.Clock = version.String(), cmp.Or(origin.Clock, result.ClockWall)
+	origin.Tool, origin.Clock = self.Version(), cmp.Or(origin.Clock, result.ClockWall)
 	if in.Engine.Arch != nil {
 		origin.Arch = in.Engine.Arch.Name
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/decompress"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
+	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
 
@@ -42,8 +42,8 @@ func (o *opener) close() {
 	}
 }
 
-func (o *opener) open(path string, stdin io.Reader) (*source.Input, error) {
-	in := &source.Input{Context: o.ctx}
+func (o *opener) open(path string, stdin io.Reader) (*pair.Input, error) {
+	in := &pair.Input{Context: o.ctx}
 	var stream io.Reader
 	var whole *io.SectionReader
 	var err error

@@ -7,14 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // refusal explains a boot with no rows in two lines: what the input holds, and what to do.
-func refusal(in *source.Input, options *pair.Options, exits uint64, boot *result.Boot) error {
+func refusal(in *pair.Input, options *pair.Options, exits uint64, boot *result.Boot) error {
 	holds, advice := whyEmpty(in, options, exits, boot.Losses.Lost)
 	err := ErrNoExits.Of(fmt.Errorf("%s\n%s", strings.Join(append([]string{holds}, boot.Warnings...), "; "), advice))
 	if in.Origin.Capture == "text" && exits == 0 && len(in.Seen()) == 0 {
@@ -23,16 +22,16 @@ func refusal(in *source.Input, options *pair.Options, exits uint64, boot *result
 	return err
 }
 
-func whyEmpty(in *source.Input, options *pair.Options, exits, lost uint64) (holds, advice string) {
+func whyEmpty(in *pair.Input, options *pair.Options, exits, lost uint64) (holds, advice string) {
 	switch {
 	case exits > 0 && len(options.PIDs) > 0 && !in.Engine.KnowsProcesses():
 		return "it has no process ids, and none of its exits belongs to a thread given with -p", `give -p the thread ids that "report --slowest 20" shows, or use --vcpu`
 	case exits > 0 && (len(options.PIDs) > 0 || len(options.VCPUs) > 0 || options.Start != 0 || options.End != 0):
-		return fmt.Sprintf("none of its %s exits matches the chosen process, vCPU and time range", spell.Count(exits)), "leave out the filters to see what it holds"
+		return fmt.Sprintf("none of its %s exits matches the chosen process, vCPU and time range", plain.Count(exits)), "leave out the filters to see what it holds"
 	case exits > 0 && lost > 0:
-		return fmt.Sprintf("none of its %s exits can be timed, since %s events around them were lost", spell.Count(exits), spell.Count(lost)), "record with a larger buffer"
+		return fmt.Sprintf("none of its %s exits can be timed, since %s events around them were lost", plain.Count(exits), plain.Count(lost)), "record with a larger buffer"
 	case exits > 0:
-		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed", spell.Count(exits)),
+		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed", plain.Count(exits)),
 			`record the entry tracepoint too; for counts alone, give kvmbench the text of "perf script" or "trace-cmd report"`
 	case in.Unusable != "":
 		holds, advice, _ = strings.Cut(in.Unusable, "\n")
@@ -53,7 +52,7 @@ func whyEmpty(in *source.Input, options *pair.Options, exits, lost uint64) (hold
 	const shown = 8
 	var held []string
 	for _, name := range names[:min(shown, len(names))] {
-		held = append(held, fmt.Sprintf("%s (%s)", name, spell.Count(seen[name])))
+		held = append(held, fmt.Sprintf("%s (%s)", name, plain.Count(seen[name])))
 	}
 	if len(names) > shown {
 		held = append(held, fmt.Sprintf("%d more kinds of event", len(names)-shown))

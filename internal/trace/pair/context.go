@@ -15,8 +15,8 @@ const (
 	idleCPU     = "idle CPU"
 )
 
-// context is what became of an open exit's time. Most exits have none.
-type context struct {
+// circumstances is what became of an open exit's time. Most exits have none.
+type circumstances struct {
 	// handed is when the kernel handed the exit to the VMM, or 0. offBefore is the
 	// time off the CPU until then.
 	handed, offBefore  uint64
@@ -33,14 +33,14 @@ type context struct {
 	absences []Absence
 }
 
-func (c *context) clearContext() {
-	*c = context{returns: c.returns[:0], takers: c.takers[:0], absences: c.absences[:0]}
+func (c *circumstances) clearContext() {
+	*c = circumstances{returns: c.returns[:0], takers: c.takers[:0], absences: c.absences[:0]}
 }
 
-func (c *context) off() uint64 { return c.preempted + c.blocked }
+func (c *circumstances) off() uint64 { return c.preempted + c.blocked }
 
 // inVMM returns the time on the CPU since the hand-over.
-func (c *context) inVMM(now uint64) uint64 {
+func (c *circumstances) inVMM(now uint64) uint64 {
 	if c.handed == 0 {
 		return 0
 	}
@@ -118,7 +118,7 @@ func addPortion(list []result.Portion, p result.Portion, rest string) []result.P
 func longerPortion(a, b result.Portion) int { return cmp.Compare(a.Time, b.Time) }
 
 // mainTaker names the task that had the CPU longest during the open exit.
-func (c *context) mainTaker() string {
+func (c *circumstances) mainTaker() string {
 	if len(c.takers) == 0 {
 		return ""
 	}

@@ -67,7 +67,7 @@ type openExit struct {
 	page uint64
 	// eventful says that context is not empty.
 	eventful bool
-	context
+	circumstances
 }
 
 // owns reports whether an event is v's, which may be nil, and tells nothing new about it.

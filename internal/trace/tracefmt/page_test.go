@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/testkit/tracetest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
 
@@ -19,7 +19,7 @@ func TestTracefmt(t *testing.T) {
 // open returns a page that begins at time 100 and holds the given words, of
 // which the last two are a count of lost events.
 func open(flags uint32, words ...uint32) tracefmt.Page {
-	layout, err := tracefmt.ParsePageLayout(tracefmt.Order{}, tracetest.HeaderPage)
+	layout, err := tracefmt.ParsePageLayout(tracefmt.Order{}, testkit.HeaderPage)
 	Expect(err).NotTo(HaveOccurred())
 	page, err := binary.Append(nil, binary.LittleEndian, append([]uint32{100, 0, flags | uint32(4*len(words)-8), 0}, words...))
 	Expect(err).NotTo(HaveOccurred())

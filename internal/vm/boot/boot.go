@@ -19,7 +19,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/trace/capture"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 	"github.com/kvmbench/kvmbench/tracer"
@@ -298,7 +298,7 @@ func (r *run) beginWithVM(ctx context.Context) error {
 	if err := r.open(false); err != nil {
 		return err
 	}
-	mark.Begin()
+	profiler.BeginLap()
 	return r.resume(ctx)
 }
 
@@ -315,12 +315,12 @@ func (r *run) betweenMarks(ctx context.Context) error {
 		if err := r.open(true); err != nil {
 			return err
 		}
-		mark.Begin()
+		profiler.BeginLap()
 	}
 	if _, err := r.await(ctx, r.End); err != nil && (r.End != "" || !errors.Is(err, vmm.ErrGone) || !r.vm.State().Success()) {
 		return err
 	}
-	mark.End()
+	profiler.EndLap()
 	if err := r.close(); err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -83,7 +82,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	if err := errors.Join(err, source.PrepareMigration(ctx), r.startRecording(), r.open(true), r.resume(ctx)); err != nil {
 		return err
 	}
-	mark.Begin()
+	profiler.BeginLap()
 	began := time.Now()
 	if err := source.Migrate(ctx, address); err != nil {
 		return err
@@ -97,7 +96,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	if err != nil {
 		return target.Failure(fmt.Errorf("the guest did not arrive: %s", err.Error()))
 	}
-	mark.End()
+	profiler.EndLap()
 	last, err := source.Peek(ctx, counterAddress)
 	if err != nil {
 		return err

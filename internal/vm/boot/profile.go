@@ -8,7 +8,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 )
 
 // profileLimit is the value of MaxProfiled for a user's workload. Following a
@@ -26,7 +25,7 @@ func (r *run) limitRecording(ctx context.Context) {
 		}
 	}
 	r.unprofiled.Store(true)
-	mark.Stop()
+	profiler.StopCounting()
 }
 
 // endRecording ends the recording of a whole window.
@@ -34,7 +33,7 @@ func (r *run) endRecording() error {
 	if !r.unprofiled.Load() {
 		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops, Traced: !r.Twice})
 	}
-	mark.Stop() // The recording may have begun after the limit.
+	profiler.StopCounting() // The recording may have begun after the limit.
 	r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("it has no profile, because its VM ran over %g billion instructions", r.MaxProfiled.Seconds()))
 	return nil
 }

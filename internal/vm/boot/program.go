@@ -12,7 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -92,14 +92,14 @@ func (r *run) runProgram(ctx context.Context) (float64, error) {
 	if err := r.open(true); err != nil {
 		return 0, err
 	}
-	mark.Begin()
+	profiler.BeginLap()
 	_, _ = io.WriteString(r.vm.Input, "\n") // The wait tells of a VMM that has gone.
 	report, err := r.await(ctx, r.End)
 	if err != nil {
 		r.stage = "the program ran"
 		return 0, err
 	}
-	mark.End()
+	profiler.EndLap()
 	took, err := parseNumbers(report, 1)
 	if err := errors.Join(err, r.close(), r.endRecording()); err != nil {
 		return 0, err

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
@@ -31,9 +30,9 @@ func (s *Spec) recordStart(ctx context.Context) error {
 	// The kernel skips some waits for a VM that closely follows another.
 	time.Sleep(settle)
 	began := time.Now()
-	mark.Begin()
+	profiler.BeginLap()
 	return start(func(*vmm.Process) error {
-		mark.End()
+		profiler.EndLap()
 		return s.Recorder.Stop(profiler.Laps{Ops: 1, RoundTrip: float64(time.Since(began))})
 	})
 }

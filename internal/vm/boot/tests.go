@@ -14,7 +14,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/trace/file/table"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
@@ -66,7 +66,7 @@ func (d *ownCommand) measure(ctx context.Context, r *run) error {
 		return err
 	}
 	_, ending := r.await(ctx, "")
-	mark.End()
+	profiler.EndLap()
 	if err := errors.Join(r.close(), r.endRecording()); err != nil {
 		return err
 	}

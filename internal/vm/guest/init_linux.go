@@ -12,7 +12,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
+	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 )
 
 const warmUp = 64
@@ -77,11 +77,11 @@ func serve(workload string) error {
 		times = times[:200] // Its operations are long.
 	}
 	for i := range times {
-		mark.Begin()
+		profiler.BeginLap()
 		began := time.Now()
 		repeat(1)
 		times[i] = time.Since(began)
-		mark.End()
+		profiler.EndLap()
 	}
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/profile"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
@@ -33,7 +32,7 @@ type block struct {
 	recent *site
 }
 
-func decode(set *instruction.Set, raw plugin.Block) *block {
+func decode(set *instruction.Set, raw Block) *block {
 	b := &block{address: raw.Address(), memory: raw.Memory(), offsets: []uint16{0}, selects: -1, open: -1}
 	named := false
 	for code := range raw.Instructions() {
@@ -112,7 +111,7 @@ func (f *follower) Switched(number int) {
 	f.number = number
 }
 
-func (f *follower) Ran(number int, raw plugin.Block) {
+func (f *follower) Ran(number int, raw Block) {
 	if number >= len(f.blocks) {
 		f.blocks = append(f.blocks, make([]*block, number+1-len(f.blocks))...)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -110,7 +109,7 @@ func takenOf(laps Laps, n int, operation func(m *machine, lap int)) Taken {
 	h := &host{set: x86, kernel: kernel, guest: symbols.NewObject("guest").Function(instruction.Guest)}
 	var done *recording
 	f := &follower{set: x86, next: func() *space { return &space{host: h} }, done: func(r *recording) { done = r }}
-	Expect(plugin.Read(bytes.NewReader(m.stream), f)).To(MatchError(io.EOF))
+	Expect(readBlocks(bytes.NewReader(m.stream), f)).To(MatchError(io.EOF))
 	p, err := done.summarize(laps)
 	Expect(err).NotTo(HaveOccurred())
 	return p
@@ -149,7 +148,7 @@ var _ = Describe("coverage", func() {
 		var c Coverage
 		c.list(h)
 		Expect(c.Functions()).Error().To(MatchError(ContainSubstring("saw none")))
-		Expect(plugin.Read(bytes.NewReader(m.stream), &follower{set: x86, next: func() *space { return &space{host: h} }, coverage: &c})).To(MatchError(io.EOF))
+		Expect(readBlocks(bytes.NewReader(m.stream), &follower{set: x86, next: func() *space { return &space{host: h} }, coverage: &c})).To(MatchError(io.EOF))
 		Expect(c.Functions()).To(Equal([]Covered{
 			{"helper", "vmlinux", false, false}, {"io_interception", "vmlinux", true, true}, {"kvm_dev_ioctl", "vmlinux", false, false},
 			{"npf_interception", "vmlinux", true, false}, {"vcpu_enter", "vmlinux", false, true},

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/mark"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler/symbols"
 )
 
@@ -155,7 +154,7 @@ func loaded(path string, base uint64) (code []mapping) {
 }
 
 func (r *Recorder) start(programs []mapping, pids []int) error {
-	mark.Stop() // A boot that failed may have left its recording open.
+	StopCounting() // A boot that failed may have left its recording open.
 	for _, pid := range append(pids, os.Getpid()) {
 		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid)) // A process that has ended runs no code.
 		programs = append(programs, codeIn(string(maps))...)
@@ -165,7 +164,7 @@ func (r *Recorder) start(programs []mapping, pids []int) error {
 	}
 	err := r.notes.Encode(note{Programs: programs})
 	if err == nil {
-		mark.Start()
+		StartCounting()
 	}
 	return err
 }
@@ -190,6 +189,6 @@ func (r *Recorder) Stop(laps Laps) error {
 	if r == nil {
 		return nil
 	}
-	mark.Stop()
+	StopCounting()
 	return r.notes.Encode(note{Laps: &laps})
 }

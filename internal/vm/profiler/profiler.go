@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
-	"github.com/kvmbench/kvmbench/internal/vm/profiler/plugin"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -70,7 +69,7 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 	if p.Coverage != nil {
 		stop = "" // It matches no instruction, so no guest can end the recording.
 	}
-	args, err := plugin.Install(ctx, qemu, set.Marks[instruction.Start], stop, lab.Scratch, fifo)
+	args, err := installPlugin(ctx, qemu, set.Marks[instruction.Start], stop, lab.Scratch, fifo)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +85,7 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 	p.stream = stream
 	follower := p.follow(ctx, lab, set)
 	go func() {
-		err := plugin.Read(stream, follower)
+		err := readBlocks(stream, follower)
 		if !errors.Is(err, os.ErrClosed) {
 			p.fail(err)
 			_, _ = io.Copy(io.Discard, stream) // The emulator must never wait.
@@ -114,7 +113,7 @@ func (p *Profiler) AttachSteps(ctx context.Context, lab Lab) func(address uint64
 		address, memory uint64
 		code            string
 	}
-	follower, numbers, blocks := p.follow(ctx, lab, instruction.For(lab.Arch)), map[step]int{}, []plugin.Block(nil)
+	follower, numbers, blocks := p.follow(ctx, lab, instruction.For(lab.Arch)), map[step]int{}, []Block(nil)
 	return func(address uint64, code string, inGuest bool) {
 		s := step{address, address, code}
 		if inGuest { // The follower knows a guest by its memory.
@@ -123,7 +122,7 @@ func (p *Profiler) AttachSteps(ctx context.Context, lab Lab) func(address uint64
 		number, known := numbers[s]
 		if !known {
 			number, numbers[s] = len(blocks), len(blocks)
-			blocks = append(blocks, plugin.OneInstruction(s.address, s.memory, code))
+			blocks = append(blocks, OneInstruction(s.address, s.memory, code))
 		}
 		follower.Ran(number, blocks[number])
 	}

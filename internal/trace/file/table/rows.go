@@ -7,7 +7,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/arch/alias"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
+	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -67,7 +67,7 @@ func (p *Parser) Discard(warn func(string)) bool {
 
 // Finish sets the input's rows to those of the tables. If it can use none, it
 // tells the input what the text holds instead.
-func (p *Parser) Finish(in *source.Input) error {
+func (p *Parser) Finish(in *pair.Input) error {
 	if p.rows > maxRows {
 		return fmt.Errorf("the tables have more than %d rows\ngive kvmbench the recording itself", maxRows)
 	}

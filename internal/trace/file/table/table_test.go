@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
 	"github.com/kvmbench/kvmbench/internal/trace/file/table"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
@@ -19,8 +18,8 @@ func TestPerfTable(t *testing.T) {
 	RunSpecs(t, "perftable")
 }
 
-func parse(lines ...string) (*source.Input, error) {
-	in := &source.Input{Engine: pair.New(pair.Options{})}
+func parse(lines ...string) (*pair.Input, error) {
+	in := &pair.Input{Engine: pair.New(pair.Options{})}
 	var p table.Parser
 	for i, line := range lines {
 		if line == "..." {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -50,7 +50,7 @@ func (t *table) extent() (all result.Partial, missing string) {
 	switch {
 	case t.total > samples:
 		all.Total = t.total
-		return all, fmt.Sprintf("its rows hold %s exits, but its total says %s", spell.Count(samples), spell.Count(t.total))
+		return all, fmt.Sprintf("its rows hold %s exits, but its total says %s", plain.Count(samples), plain.Count(t.total))
 	case t.total > 0:
 		return all, ""
 	case least > float64(samples)+0.5:
@@ -82,7 +82,7 @@ func partial(tables []*table, warn func(string)) []result.Partial {
 			cut[t.event] = true
 			warn(fmt.Sprintf("rows are missing from %s: %s; those rows are unknown, not zero", t, missing))
 		} else if t.total > 0 && t.total < all.Total && t.tool == perfTool {
-			warn(fmt.Sprintf("the rows of %s hold %s exits, but its total says only %s; check that they are of one table", t, spell.Count(all.Total), spell.Count(t.total)))
+			warn(fmt.Sprintf("the rows of %s hold %s exits, but its total says only %s; check that they are of one table", t, plain.Count(all.Total), plain.Count(t.total)))
 		}
 		i := slices.IndexFunc(kinds, func(p result.Partial) bool { return p.Event == t.event })
 		switch {

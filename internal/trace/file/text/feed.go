@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -251,7 +250,7 @@ func (f *feeder) isRepeat(it *item) bool {
 	return false
 }
 
-func (f *feeder) finish(in *source.Input) {
+func (f *feeder) finish(in *pair.Input) {
 	if !f.decided {
 		f.decide()
 	}
@@ -268,9 +267,9 @@ func (f *feeder) finish(in *source.Input) {
 			`give kvmbench the recording itself, or print it with "perf script --ns" or "trace-cmd report -t"`)
 	}
 	if f.repeated > 0 {
-		f.engine.Warn(fmt.Sprintf("%s lines repeat earlier ones, as in a quoted mail, and were counted once", spell.Count(f.repeated)))
+		f.engine.Warn(fmt.Sprintf("%s lines repeat earlier ones, as in a quoted mail, and were counted once", plain.Count(f.repeated)))
 	}
 	if f.trimmed > 0 {
-		f.engine.Warn(fmt.Sprintf("%s exit or entry lines lack a time or a thread, and were left out", spell.Count(f.trimmed)))
+		f.engine.Warn(fmt.Sprintf("%s exit or entry lines lack a time or a thread, and were left out", plain.Count(f.trimmed)))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 // surveyed is how many events are looked at before any is passed on.
@@ -79,7 +79,7 @@ func (s survey) markLeaps(warn func(string)) (marked survey) {
 			}
 			leaps := last > 0 && leap >= least && leap > last-first
 			if leaps && !afterCut {
-				warn(fmt.Sprintf("the time leaps by %s at line %d, so the text was read as separate excerpts, and no exit was timed across the leap", spell.Time(float64(leap), false), it.line))
+				warn(fmt.Sprintf("the time leaps by %s at line %d, so the text was read as separate excerpts, and no exit was timed across the leap", plain.Time(float64(leap), false), it.line))
 				marked = append(marked, item{cut: true})
 			}
 			if last == 0 || leaps {

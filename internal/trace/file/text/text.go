@@ -12,8 +12,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/base/spell"
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
 	"github.com/kvmbench/kvmbench/internal/trace/file/table"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 )
@@ -25,7 +23,7 @@ const (
 )
 
 type reader struct {
-	in      *source.Input
+	in      *pair.Input
 	engine  *pair.Engine
 	lines   *lineReader
 	feeder  feeder
@@ -69,7 +67,7 @@ func Match(head []byte) bool {
 
 // Read passes the events in the text to the input's engine, or else sets its
 // rows to those of the tables in the text.
-func Read(in *source.Input) error {
+func Read(in *pair.Input) error {
 	r := &reader{
 		in: in, engine: in.Engine, lines: newLineReader(plain.NewReader(in.Stream)), symbols: map[string]symbol{}, named: map[int32]bool{},
 		feeder: feeder{engine: in.Engine, seen: map[arch.Event]sighting{}, outside: map[int32]bool{}},
@@ -87,7 +85,7 @@ func Read(in *source.Input) error {
 	}
 	r.feeder.finish(in)
 	if r.damaged > 0 {
-		r.engine.Warn(fmt.Sprintf("%s lines name a KVM event but could not be read; the first is line %d", spell.Count(r.damaged), r.firstDamaged))
+		r.engine.Warn(fmt.Sprintf("%s lines name a KVM event but could not be read; the first is line %d", plain.Count(r.damaged), r.firstDamaged))
 	}
 	if r.feeder.passed > 0 && !r.tables.Discard(r.engine.Warn) && r.table > 0 {
 		r.engine.Warn(fmt.Sprintf("the table of perf kvm stat at line %d was left out, since the text also holds a trace; save it in a file of its own", r.table))

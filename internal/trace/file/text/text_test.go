@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/kvmbench/kvmbench/internal/trace/file/source"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -22,8 +21,8 @@ func TestText(t *testing.T) {
 	RunSpecs(t, "text")
 }
 
-func input(r io.Reader) *source.Input {
-	return &source.Input{Stream: bufio.NewReader(r), Engine: pair.New(pair.Options{Outliers: true})}
+func input(r io.Reader) *pair.Input {
+	return &pair.Input{Stream: bufio.NewReader(r), Engine: pair.New(pair.Options{Outliers: true})}
 }
 
 func read(text string) result.Boot {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/host"
-	"github.com/kvmbench/kvmbench/internal/testkit/rpmtest"
+	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 )
 
@@ -129,11 +129,11 @@ var _ = Describe("other distributions' kernels", func() {
 	Describe("in RPMs", func() {
 		const version, modules = "-5.14.0-1.el9.x86_64.rpm", "./lib/modules/5.14.0-1.el9.x86_64/"
 		rpm := func(name string, namesAndContents ...string) string {
-			var files []rpmtest.File
+			var files []testkit.RPMFile
 			for i := 0; i < len(namesAndContents); i += 2 {
-				files = append(files, rpmtest.Of(modules+namesAndContents[i], rpmtest.Regular, namesAndContents[i+1]))
+				files = append(files, testkit.RPMOf(modules+namesAndContents[i], testkit.RegularFile, namesAndContents[i+1]))
 			}
-			return put(name+version, string(rpmtest.Package(files...)))
+			return put(name+version, string(testkit.RPM(files...)))
 		}
 
 		It("come with the modules of their own flavour that lie beside them", func() {

@@ -13,7 +13,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
-	"github.com/kvmbench/kvmbench/internal/vm/parts/rpm"
 )
 
 // packaging is one kind of package file. Distributions split a kernel into several.
@@ -28,7 +27,7 @@ type packaging struct {
 
 var packagings = map[string]packaging{
 	".rpm": {regexp.MustCompile(`^(.+?)(?:-core|-modules-core|-modules)?(-[^-]+-[^-]+\.rpm)$`),
-		[]string{"-core", "-modules-core", "-modules"}, "-core", "-modules-core", rpm.Unpack},
+		[]string{"-core", "-modules-core", "-modules"}, "-core", "-modules-core", unpackRPM},
 	".deb": {regexp.MustCompile(`^(linux)-(?:image|binary|base|modules)(?:-unsigned)?(-\d.*\.deb)$`),
 		[]string{"-base", "-binary", "-binary-unsigned", "-modules"}, "-binary", "-modules", debian.Unpack},
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/kvmbench/kvmbench/internal/base/version"
+	"github.com/kvmbench/kvmbench/internal/base/self"
 )
 
 // Builder collects the parts of a pack.
@@ -32,7 +32,7 @@ type Builder struct {
 // NewBuilder begins a pack of a lab, for machines like this one.
 func NewBuilder(lab string) *Builder {
 	return &Builder{
-		Manifest: Manifest{Version: formatVersion, Lab: lab, Machine: runtime.GOARCH, Tool: version.String(), Kernels: map[string]string{}},
+		Manifest: Manifest{Version: formatVersion, Lab: lab, Machine: runtime.GOARCH, Tool: self.Version(), Kernels: map[string]string{}},
 		files:    map[string]string{}, links: map[string]string{},
 	}
 }

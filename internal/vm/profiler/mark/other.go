@@ -1,8 +1,0 @@
-//go:build !amd64 && !arm64 && !ppc64le
-
-package mark
-
-func start() {}
-func stop()  {}
-func begin() {}
-func end()   {}

@@ -9,6 +9,7 @@ import (
 )
 
 var _ = It("keeps the baselines of two chips apart although their CPUs have one name", func() {
+	amongNights()
 	graviton := result.Origin{Arch: "arm64", CPU: "N1", Clock: result.ClockWall, Chip: "maker Amazon", Host: "a"}
 	altra := graviton
 	altra.Chip, altra.Host = "soc 0a16", "b"

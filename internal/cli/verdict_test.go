@@ -39,22 +39,25 @@ func night(seed uint64, boots int, cost float64) *result.Result {
 	return testkit.Result(result.ClockWall, testkit.Loop("cpuid", boots, cost, testkit.Noise(seed, 0.01)))
 }
 
-func writeComparison(path string, r *result.Result) {
+func store(path string, r *result.Result) {
 	GinkgoHelper()
 	Expect(r.WriteFile(path)).To(Succeed())
 }
 
-var _ = BeforeEach(func() {
+// amongNights moves to a new folder with two like results and a slow one.
+func amongNights() {
 	GinkgoT().Chdir(GinkgoT().TempDir())
 	GinkgoT().Setenv("KVMBENCH_BASELINES", "")
-	writeComparison("a.json", night(1, 10, 4000))
-	writeComparison("b.json", night(2, 10, 4000))
-	writeComparison("slow.json", night(3, 10, 4400))
-})
+	store("a.json", night(1, 10, 4000))
+	store("b.json", night(2, 10, 4000))
+	store("slow.json", night(3, 10, 4400))
+}
 
 var _ = Describe("compare", func() {
+	BeforeEach(amongNights)
+
 	It("has four exit statuses", func() {
-		writeComparison("one.json", night(4, 1, 4000))
+		store("one.json", night(4, 1, 4000))
 		expect("compare a.json b.json", 0, "PASS")
 		expect("compare a.json slow.json", 1, "REGRESSION", "kvmbench explain cpuid")
 		expect("compare a.json none.json", 2, "none.json")
@@ -77,6 +80,8 @@ var _ = Describe("compare", func() {
 })
 
 var _ = Describe("baseline", func() {
+	BeforeEach(amongNights)
+
 	const name = "amd64-test-cpu-ns"
 
 	It("saves, lists, shows and checks", func() {
@@ -97,7 +102,7 @@ var _ = Describe("baseline", func() {
 		}
 	})
 	It("builds one from several runs, each given once", func() {
-		writeComparison("c.json", night(5, 10, 4000))
+		store("c.json", night(5, 10, 4000))
 		expect("baseline save a.json b.json", 0)
 		expect("baseline save --add c.json", 0)
 		expect("baseline save --add a.json", 2, "repeats a run")
@@ -106,9 +111,9 @@ var _ = Describe("baseline", func() {
 	It("refuses what nothing could pass against", func() {
 		broken, lossy, other := night(1, 3, 4000), night(1, 3, 4000), night(9, 3, 4000)
 		broken.Workloads[0].Error, lossy.Workloads[0].Boots[0].Losses.Lost, other.Origin.CPU = "hung", 5, "Other"
-		writeComparison("broken.json", broken)
-		writeComparison("lossy.json", lossy)
-		writeComparison("other.json", other)
+		store("broken.json", broken)
+		store("lossy.json", lossy)
+		store("other.json", other)
 		expect("baseline save broken.json", 2, "did not finish")
 		expect("baseline save lossy.json", 2, "lost trace events")
 		expect("baseline save a.json other.json", 2, "unlike")
@@ -129,10 +134,12 @@ var _ = Describe("baseline", func() {
 })
 
 var _ = Describe("check --confirm", func() {
+	BeforeEach(amongNights)
+
 	It("lets the regression stand when it cannot measure again", func() {
 		elsewhere := night(3, 10, 4400)
 		elsewhere.Origin.Host = "another.invalid"
-		writeComparison("elsewhere.json", elsewhere)
+		store("elsewhere.json", elsewhere)
 		expect("baseline save a.json", 0)
 		expect("baseline check --confirm elsewhere.json", 1, "so it stands", "another.invalid")
 	})
@@ -140,7 +147,7 @@ var _ = Describe("check --confirm", func() {
 		Expect(os.WriteFile("stub.sh", []byte("#!/bin/sh\ntouch ran\n"), 0o755)).To(Succeed())
 		mailed := night(3, 10, 4400)
 		mailed.Origin.Flags = flags
-		writeComparison("mailed.json", mailed)
+		store("mailed.json", mailed)
 		expect("baseline save a.json", 0)
 		expect("baseline check --confirm mailed.json", 2, "add them to the command", strings.Split(flags[len(flags)-1], "=")[0]+"=")
 		Expect("ran").NotTo(BeAnExistingFile())
@@ -154,11 +161,13 @@ var _ = Describe("check --confirm", func() {
 })
 
 var _ = Describe("calibrate", func() {
+	BeforeEach(amongNights)
+
 	It("writes a policy under which a drifting host passes, and a real change still fails", func() {
 		for i, cost := range []float64{4000, 4150, 3850, 4220, 3900} {
-			writeComparison(string(rune('1'+i))+".json", night(uint64(10+i), 10, cost))
+			store(string(rune('1'+i))+".json", night(uint64(10+i), 10, cost))
 		}
-		writeComparison("bad.json", night(7, 10, 7000))
+		store("bad.json", night(7, 10, 7000))
 		expect("compare 3.json 4.json", 1)
 		expect("calibrate 1.json 2.json 3.json 4.json 5.json -o policy.yaml", 0, "between runs", "5.0% -> ")
 		expect("compare 3.json 4.json --policy policy.yaml", 0)
@@ -170,7 +179,7 @@ var _ = Describe("calibrate", func() {
 		expect("compare a.json slow.json --policy policy.yaml", 1)
 	})
 	It("needs more than one boot", func() {
-		writeComparison("one.json", night(4, 1, 4000))
+		store("one.json", night(4, 1, 4000))
 		expect("calibrate one.json", 2, "two or more boots")
 	})
 })

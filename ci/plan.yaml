@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../docs/schema/plan.schema.json
-# A first nightly: two kernels in two labs. docs/plans.md has every key.
+# A first nightly: two kernels in two labs. docs/nightly.md explains plans.
 name: nightly
 hosts: [amd64, arm64]
 kernels:

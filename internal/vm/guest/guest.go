@@ -47,7 +47,8 @@ const paddedSize = 32 << 20
 
 // Cmdline returns the kernel command line that runs a workload. It leaves out
 // the randomness and self-tests that only add noise, and keeps Go's runtime from
-// interrupting the operations. Init starts the second vCPU when it needs it.
+// interrupting the operations. Init starts the second vCPU when it needs it, since
+// most of a boot on two would be one spinning for the other.
 func Cmdline(arch machine.Arch, workload string) string {
 	return strings.Join(strings.Fields("quiet panic=-1 nokaslr norandmaps cryptomgr.notests nowatchdog maxcpus=1 "+
 		arch.GuestCmdline+" GOGC=off GODEBUG=asyncpreemptoff=1,updatemaxprocs=0 GOMAXPROCS=2 rdinit="+string(role)+" -- "+workload), " ")

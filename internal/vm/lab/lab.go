@@ -211,6 +211,7 @@ func Run(ctx context.Context, c Config) error {
 	if files.Size() > maxPayload {
 		return fmt.Errorf("the lab would have to carry %d MiB of files, and its limit is %d; use smaller images, or run natively", files.Size()>>20, maxPayload>>20)
 	}
+	// With random addresses, a page fault would search a different depth for QEMU's mapping in each boot.
 	cmdline := []string{"console=" + c.Arch.Console, "quiet", "panic=-1", "oops=panic", "nokaslr", "norandmaps", "cryptomgr.notests", "rdinit=" + string(initRole)}
 	if !c.Wall {
 		cmdline = append(cmdline, strings.Fields(c.CountedCmdline)...)

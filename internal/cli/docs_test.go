@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,20 +17,36 @@ import (
 var (
 	shellBlock = regexp.MustCompile("(?s)```(?:sh|console)\n(.*?)```")
 	invocation = regexp.MustCompile(`(?m)(?:^\s*|\$ |sudo |\| |bisect run )kvmbench ([^#>|\n]*)`)
-	link       = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	link       = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	unlinked   = regexp.MustCompile(`[^\w -]`)
 
 	// cheap commands need only files, so they are run. The others' flags are parsed.
 	cheap = []string{"list", "report", "compare", "baseline", "calibrate", "import"}
 )
 
+// anchors returns the names by which links reach a page's headings.
+func anchors(page string) (names []string) {
+	text, err := os.ReadFile(page)
+	Expect(err).NotTo(HaveOccurred())
+	for _, match := range heading.FindAllStringSubmatch(string(text), -1) {
+		names = append(names, strings.ReplaceAll(strings.ToLower(unlinked.ReplaceAllString(match[1], "")), " ", "-"))
+	}
+	return names
+}
+
 var _ = Describe("the manual", func() {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../CHANGELOG.md") {
 		It("has working commands and links in "+filepath.Base(page), func() {
 			text, err := os.ReadFile(page)
 			Expect(err).NotTo(HaveOccurred())
 			for _, match := range link.FindAllStringSubmatch(string(text), -1) {
-				Expect(filepath.Join(filepath.Dir(page), match[1])).To(BeAnExistingFile())
+				target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+				Expect(target).To(BeAnExistingFile())
+				if match[2] != "" {
+					Expect(anchors(target)).To(ContainElement(match[2]), match[0])
+				}
 			}
 			trace, err := os.ReadFile("../../testdata/recordings/x86-6.1-micro.perf.data.xz")
 			Expect(err).NotTo(HaveOccurred())

@@ -129,7 +129,9 @@ func (f *Figure) bootsToSettle() int {
 	}
 	for n := min(len(f.BaseBoots), len(f.NewBoots)) + 1; n <= maxBoots; n += 1 + n/20 {
 		// The next estimate will differ from this one, so leave it some room.
-		if t.grown(n).margin(chance) < 0.75*gap {
+		// This asks whether the margin is under that, without the cost of a quantile.
+		more := t.grown(n)
+		if slices.ContainsFunc(more.noises(more.from, more.to, true), func(of noise) bool { return gap > 0 && of.t().Survival(0.75*gap) < chance }) {
 			return n
 		}
 	}

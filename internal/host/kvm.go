@@ -71,7 +71,7 @@ func (h Host) underPowerVM() bool {
 // OlderThan reports whether the host's kernel is known to be older than a release.
 func (h Host) OlderThan(major, minor int) bool {
 	release := make([]int, 2)
-	_, err := fmt.Sscanf(h.Read("proc/sys/kernel/osrelease"), "%d.%d", &release[0], &release[1])
+	_, err := fmt.Sscanf(h.Release(), "%d.%d", &release[0], &release[1])
 	return err == nil && slices.Compare(release, []int{major, minor}) < 0
 }
 

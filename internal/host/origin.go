@@ -60,13 +60,19 @@ func (h Host) cpuInfo() map[string]string {
 // Vendor returns the CPU's vendor_id, which only x86 and s390 have.
 func (h Host) Vendor() string { return h.cpuInfo()["vendor_id"] }
 
+// Release returns what uname -r prints.
+func (h Host) Release() string { return h.Read("proc/sys/kernel/osrelease") }
+
+// BootID returns a text that differs at each boot.
+func (h Host) BootID() string { return h.Read("proc/sys/kernel/random/boot_id") }
+
 // Origin returns the parts of a result's origin that the machine itself knows.
 func (h Host) Origin() result.Origin {
 	info := h.cpuInfo()
 	o := result.Origin{
 		Tool: self.Version(), Host: h.Read("proc/sys/kernel/hostname"), Arch: runtime.GOARCH,
 		CPU: cmp.Or(info["model name"], info["cpu"]), Chip: h.chip(info), CPUs: runtime.NumCPU(), Microcode: info["microcode"],
-		Kernel: h.Read("proc/sys/kernel/osrelease"), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: plain.Mask(h.Read("proc/cmdline")),
+		Kernel: h.Release(), KernelBuild: h.Read("proc/sys/kernel/version"), Cmdline: plain.Mask(h.Read("proc/cmdline")),
 		KVMParams: map[string]string{}, Mitigations: map[string]string{}, Nested: h.nested(info), Clock: result.ClockWall,
 	}
 	if found := compiler.FindStringSubmatch(h.Read("proc/version")); found != nil {

@@ -42,8 +42,6 @@ type journal struct {
 // changing is set while this process has the host changed.
 var changing atomic.Bool
 
-func (m machine) bootID() string { return m.Read("proc/sys/kernel/random/boot_id") }
-
 func (m machine) lock(ctx context.Context) (*os.File, error) {
 	dir, err := os.Open(m.Path(journalDir))
 	if err != nil {
@@ -109,7 +107,7 @@ func (m machine) undo(ctx context.Context, j *journal) error {
 		j.Teardown = ""
 		err = m.write(j)
 	}
-	if j.Boot != m.bootID() {
+	if j.Boot != m.BootID() {
 		return err
 	}
 	return errors.Join(err, m.reset(context.WithoutCancel(ctx), j))

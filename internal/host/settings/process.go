@@ -48,7 +48,7 @@ func (m machine) runScript(ctx context.Context, name, text string, j *journal) e
 	// With -e, a script that failed to make its change cannot lead to a pass.
 	cmd := exec.CommandContext(ctx, "sh", "-e", path)
 	cmd.Env = append(os.Environ(), "KVMBENCH_CELL="+j.Name, "KVMBENCH_STATE="+m.Path(stateDir))
-	if j.Boot != m.bootID() {
+	if j.Boot != m.BootID() {
 		cmd.Env = append(cmd.Env, "KVMBENCH_REBOOTED=1")
 	}
 	if _, err := os.Stat(j.Dir); err == nil {

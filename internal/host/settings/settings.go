@@ -80,7 +80,7 @@ func (m machine) apply(ctx context.Context, c Change) error {
 		return err
 	}
 	maps.DeleteFunc(wanted, func(key, value string) bool { return plainly(value) == plainly(m.Read(fileOf(key))) })
-	j := &journal{Version: journalVersion, Name: c.Name, Boot: m.bootID(), Dir: c.Dir}
+	j := &journal{Version: journalVersion, Name: c.Name, Boot: m.BootID(), Dir: c.Dir}
 	j.Reloaded, j.Before, err = m.prepare(ctx, wanted)
 	if err != nil {
 		return err

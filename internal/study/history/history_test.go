@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,7 @@ import (
 
 func TestHistory(t *testing.T) {
 	RegisterFailHandler(Fail)
+	debug.SetGCPercent(1000) // The simulations keep little and make much garbage.
 	RunSpecs(t, "history")
 }
 

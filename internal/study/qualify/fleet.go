@@ -32,6 +32,9 @@ const (
 	rebootDelay = 15 * time.Minute
 )
 
+// shortestPause is the least time between two looks at the queue. Tests shorten it.
+var shortestPause = time.Second / 2
+
 // Slurm says how to submit the cells.
 type Slurm struct {
 	// Args are more arguments for sbatch.
@@ -87,7 +90,7 @@ func (r *runner) onSlurm(ctx context.Context, pending []plan.Cell) error {
 		}
 	}
 	answered, moved := time.Now(), time.Now()
-	for pause := time.Duration(0); ; pause = min(10*time.Second, max(time.Second/2, time.Since(moved)/10)) {
+	for pause := time.Duration(0); ; pause = min(10*time.Second, max(shortestPause, time.Since(moved)/10)) {
 		attempts = slices.DeleteFunc(attempts, func(a *attempt) bool { return a.done })
 		if len(attempts) == 0 {
 			return nil

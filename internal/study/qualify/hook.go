@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
@@ -36,15 +35,10 @@ type hook struct {
 // marker says on which boot of which machine a hook was called.
 type marker struct{ Node, Boot string }
 
-func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without one, no reboot is ever seen.
-	return strings.TrimSpace(string(id))
-}
-
 // otherKernel returns the release that a cell on hardware needs, or "" when it
 // needs none or that one is running.
 func otherKernel(ctx context.Context, o config.Options) (string, error) {
-	running := host.This.Origin().Kernel
+	running := host.This.Release()
 	if !o.Native || o.Kernel == "" || o.Kernel == running {
 		return "", nil
 	}
@@ -73,14 +67,14 @@ func (h hook) ensure(ctx context.Context, j job, log io.Writer) error {
 		os.Remove(h.Marker)
 		return err
 	}
-	running := host.This.Origin().Kernel
+	running := host.This.Release()
 	if h.Command == "" {
 		return fmt.Errorf(`the cell needs the kernel %s, and the host runs %s; boot it, or give the plan a "boot-hook:"`, release, running)
 	}
-	if called, err := readJSON[marker](h.Marker); err == nil && called.Node == node() && called.Boot != bootID() {
+	if called, err := readJSON[marker](h.Marker); err == nil && called.Node == node() && called.Boot != host.This.BootID() {
 		return fmt.Errorf("the boot hook was asked for %s, but the host came back with %s; check the hook, and that the kernel boots", release, running)
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(h.Marker), 0o777), writeJSON(h.Marker, marker{node(), bootID()})); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(h.Marker), 0o777), writeJSON(h.Marker, marker{node(), host.This.BootID()})); err != nil {
 		return err
 	}
 	fmt.Fprintf(log, "The host runs %s. Calling the boot hook for %s.\n", running, release)

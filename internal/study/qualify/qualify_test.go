@@ -28,6 +28,7 @@ import (
 // ci/ run the same paths in the lab and on Slurm.
 func TestQualify(t *testing.T) {
 	RegisterFailHandler(Fail)
+	shortestPause = time.Millisecond
 	RunSpecs(t, "qualify")
 }
 
@@ -106,6 +107,9 @@ func slow(cell string) func(string, *result.Result) error {
 var _ = Describe("a run", func() {
 	var b *bench
 	BeforeEach(func() {
+		if info, err := os.Stat("/dev/shm"); err == nil && info.IsDir() { // A night syncs every file, which on a disk is most of its time.
+			GinkgoT().Setenv("TMPDIR", "/dev/shm")
+		}
 		b = &bench{dir: GinkgoT().TempDir(), ctx: context.Background()}
 		bin := GinkgoT().TempDir() // With no QEMU, which every run would read for its fingerprints.
 		Expect(os.Symlink("/bin/sh", filepath.Join(bin, "sh"))).To(Succeed())

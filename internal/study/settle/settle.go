@@ -93,12 +93,14 @@ func (j *Job) compare(alpha float64) (*compare.Comparison, error) {
 
 // open returns the workloads that get more boots: those that are inconclusive and
 // can be helped, and those whose verdict does not hold at the early level.
-func (j *Job) open(c *compare.Comparison, early float64, p plan, look int) ([]string, error) {
-	strict, err := j.compare(early)
-	if err != nil {
-		return nil, err
+func (j *Job) open(c *compare.Comparison, early float64, p plan, look int) (names []string, err error) {
+	strict := c
+	if slices.ContainsFunc(c.Workloads, func(w compare.Workload) bool { return w.Verdict != compare.Inconclusive }) {
+		strict, err = j.compare(early)
+		if err != nil {
+			return nil, err
+		}
 	}
-	var names []string
 	for i, w := range c.Workloads {
 		wanted := w.Verdict != strict.Workloads[i].Verdict
 		if w.Verdict == compare.Inconclusive {

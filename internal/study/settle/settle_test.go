@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"testing"
 
@@ -23,6 +24,7 @@ import (
 
 func TestSettle(t *testing.T) {
 	RegisterFailHandler(Fail)
+	debug.SetGCPercent(1000) // The simulations keep little and make much garbage.
 	RunSpecs(t, "settle")
 }
 

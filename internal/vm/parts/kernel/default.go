@@ -54,7 +54,7 @@ func DefaultFor(arch machine.Arch) (Choice, error) {
 
 // running returns the image of the kernel that this machine runs.
 func running() (string, error) {
-	release := host.This.Read("proc/sys/kernel/osrelease")
+	release := host.This.Release()
 	if image := installedImage(release); image != "" {
 		return image, nil
 	}

@@ -27,6 +27,8 @@ type screen struct {
 	w     io.Writer
 	width int // 0 off a terminal
 	drawn bool
+	// last is the latest line that stays.
+	last string
 }
 
 // New returns a status line on w, which is usually standard error. If w is a
@@ -53,16 +55,16 @@ func (l *Line) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Status shows a passing state.
+// Status shows a passing state. One that several labs reach together stands once.
 func (l *Line) Status(text string) {
-	if l.width == 0 {
-		l.Note(text)
-		return
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprintf(l.w, "\r\x1b[K%.*s", l.width-1, plain.Line(l.prefix+text))
-	l.drawn = true
+	if l.width > 0 {
+		fmt.Fprintf(l.w, "\r\x1b[K%.*s", l.width-1, plain.Line(l.prefix+text))
+		l.drawn = true
+	} else if l.prefix+text != l.last {
+		l.say(text)
+	}
 }
 
 // Reading returns a function that shows how many bytes of a file have been read.
@@ -82,7 +84,12 @@ func (l *Line) Note(text string) {
 	l.Clear()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprintln(l.w, plain.Lines(l.prefix+text))
+	l.say(text)
+}
+
+func (l *Line) say(text string) {
+	l.last = l.prefix + text
+	fmt.Fprintln(l.w, plain.Lines(l.last))
 }
 
 // Clear removes the passing state from a terminal.

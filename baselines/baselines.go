@@ -210,12 +210,5 @@ func (s Store) keep(name string, data []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err
 	}
-	for n := 1; ; n++ {
-		path := filepath.Join(dir, fmt.Sprintf("%s.%d%s", name, n, extension))
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-			return path, atomicfile.WriteBytes(path, data)
-		} else if err != nil {
-			return "", err
-		}
-	}
+	return atomicfile.KeepCopy(data, 0o666, func(n int) string { return filepath.Join(dir, fmt.Sprintf("%s.%d%s", name, n, extension)) })
 }

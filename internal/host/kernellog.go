@@ -29,18 +29,15 @@ var faultLine = sync.OnceValue(func() *regexp.Regexp {
 
 // unstable are the parts of such a line that differ between boots or builds, each
 // with what takes its place.
-var unstable = sync.OnceValue(func() (edits []edit) {
-	for _, e := range [][2]string{
+var unstable = sync.OnceValue(func() []edit {
+	return []edit{
 		// Linux 6.19 changed the order of a WARNING's words.
-		{`^WARNING: (?:CPU: \d+ PID: \d+ at )?(\S+):\d+ (?:at )?(\w+)\S*\+0x.*`, "WARNING: $1 in $2"},
-		{`(soft lockup|[Hh]ard LOCKUP|stalls?|while atomic|workqueue lockup)\b.*`, "$1"},
-		{`task .* blocked for more than.*`, "task blocked"},
-		{`(\.[chS]):\d+(:\d+)?`, "$1"},
-		{`\+0x\w+/0x\w+| ?\[#\d+\].*|:? \[\d+\] code: .*|CPU[:#]? ?\d+:? ?|PID: \d+ ?|:? (0x)?[0-9a-f]*\d[0-9a-f]*\b|:? (0x)?[0-9a-f]{8,}\b`, ""},
-	} {
-		edits = append(edits, edit{regexp.MustCompile(e[0]), e[1]})
+		{regexp.MustCompile(`^WARNING: (?:CPU: \d+ PID: \d+ at )?(\S+):\d+ (?:at )?(\w+)\S*\+0x.*`), "WARNING: $1 in $2"},
+		{regexp.MustCompile(`(soft lockup|[Hh]ard LOCKUP|stalls?|while atomic|workqueue lockup)\b.*`), "$1"},
+		{regexp.MustCompile(`task .* blocked for more than.*`), "task blocked"},
+		{regexp.MustCompile(`(\.[chS]):\d+(:\d+)?`), "$1"},
+		{regexp.MustCompile(`\+0x\w+/0x\w+| ?\[#\d+\].*|:? \[\d+\] code: .*|CPU[:#]? ?\d+:? ?|PID: \d+ ?|:? (0x)?[0-9a-f]*\d[0-9a-f]*\b|:? (0x)?[0-9a-f]{8,}\b`), ""},
 	}
-	return edits
 })
 
 type edit struct {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -66,35 +65,4 @@ func (h Host) TracingCaveat() string {
 func (h Host) underPowerVM() bool {
 	return h.Read("proc/device-tree/ibm,partition-no") != "" && h.Read("proc/device-tree/hypervisor/compatible") == "" &&
 		!strings.Contains(h.Read("proc/device-tree/model"), "qemu")
-}
-
-// OlderThan reports whether the host's kernel is known to be older than a release.
-func (h Host) OlderThan(major, minor int) bool {
-	release := make([]int, 2)
-	_, err := fmt.Sscanf(h.Release(), "%d.%d", &release[0], &release[1])
-	return err == nil && slices.Compare(release, []int{major, minor}) < 0
-}
-
-// chip tells apart processors that /proc/cpuinfo gives one name. The first word
-// says where the rest comes from.
-func (h Host) chip(info map[string]string) string {
-	if info["cpu family"] != "" {
-		return "family " + info["cpu family"] + " model " + info["model"]
-	}
-	if info["CPU part"] == "" {
-		return ""
-	}
-	// An arm64 CPU names only its cores, which many makers buy from Arm.
-	for _, path := range h.glob("sys/devices/soc*/soc_id") {
-		if id := h.Read(path); strings.HasPrefix(id, "jep106:") {
-			return "soc " + id
-		}
-	}
-	if tree := strings.Trim(h.Read("proc/device-tree/compatible"), "\x00"); tree != "" {
-		return "devicetree " + tree[strings.LastIndexByte(tree, 0)+1:]
-	}
-	if maker := h.Read("sys/class/dmi/id/sys_vendor"); maker != "" {
-		return "maker " + maker
-	}
-	return ""
 }

@@ -1,13 +1,13 @@
 package host
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/prometheus/procfs"
 )
 
 // Room is what this process may still use of the machine.
@@ -19,7 +19,7 @@ type Room struct {
 // Room reads the free memory, and the limits of this process's control groups.
 func (h Host) Room() Room {
 	room := Room{CPUs: math.Inf(1), Memory: math.Inf(1)}
-	if info, err := h.proc().Meminfo(); err == nil && info.MemAvailableBytes != nil {
+	if info, err := h.Proc().Meminfo(); err == nil && info.MemAvailableBytes != nil {
 		room.Memory = float64(*info.MemAvailableBytes)
 	}
 	for _, dir := range h.controlGroups("memory") {
@@ -42,17 +42,11 @@ func (h Host) Room() Room {
 	return room
 }
 
-// proc returns the machine's /proc. Where there is none, each read of it fails.
-func (h Host) proc() procfs.FS {
-	fs, _ := procfs.NewFS(h.Path("proc"))
-	return fs
-}
-
 // controlGroups returns the folders of this process's groups for a controller, in
 // either version of the hierarchy, and of those above them. A container sees only
 // the last, under which its own group is mounted.
 func (h Host) controlGroups(controller string) (dirs []string) {
-	self, err := h.proc().Self()
+	self, err := h.Proc().Self()
 	if err != nil {
 		return nil
 	}
@@ -72,17 +66,57 @@ func (h Host) controlGroups(controller string) (dirs []string) {
 	return dirs
 }
 
-// number returns the one that a file holds, or 0.
-func (h Host) number(path string) float64 { return parse(h.Read(path)) }
-
-// statistic returns the number in a file's line of "NAME NUMBER", or 0.
-func (h Host) statistic(path, name string) float64 {
-	_, rest, _ := strings.Cut("\n"+h.Read(path), "\n"+name+" ")
-	text, _, _ := strings.Cut(rest, "\n")
-	return parse(text)
+// AllowedCPUs returns the online CPUs that this process may run on, in rising order.
+func (h Host) AllowedCPUs() (cpus []int) {
+	self, err := h.Proc().Self()
+	if err != nil {
+		return nil
+	}
+	status, _ := self.NewStatus() // Without it there are none.
+	online, _ := h.Proc().Stat()
+	for _, cpu := range status.CpusAllowedList {
+		if _, on := online.CPU[int64(cpu)]; on {
+			cpus = append(cpus, int(cpu))
+		}
+	}
+	return cpus
 }
 
-func parse(text string) float64 {
-	n, _ := strconv.ParseFloat(text, 64) // "max" and a missing file both mean no limit.
-	return n
+// Placement is where a VM should run.
+type Placement struct {
+	// CPUs are all that may be used, the best for a vCPU first.
+	CPUs []int
+	// Node is the NUMA node of the first, or -1 if the host has only one.
+	Node int
+}
+
+// Placement prefers the highest CPUs, since interrupts and daemons favour the lowest.
+// It keeps to their node, and takes one thread of each core before any second one.
+func (h Host) Placement() Placement {
+	p := Placement{CPUs: h.AllowedCPUs(), Node: -1}
+	if len(p.CPUs) == 0 {
+		return p
+	}
+	slices.Reverse(p.CPUs)
+	nodes := h.glob("sys/devices/system/node/node[0-9]*")
+	nodeOf := map[int]int{}
+	for _, path := range h.glob("sys/devices/system/node/node[0-9]*/cpu[0-9]*") {
+		var node, cpu int
+		_, _ = fmt.Sscanf(filepath.Base(filepath.Dir(path))+" "+filepath.Base(path), "node%d cpu%d", &node, &cpu) // The pattern has matched.
+		nodeOf[cpu] = node
+	}
+	if len(nodes) > 1 {
+		p.Node = nodeOf[p.CPUs[0]]
+	}
+	rank, threads := map[int]int{}, map[string]int{}
+	for _, cpu := range p.CPUs {
+		core := cmp.Or(h.Read(fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu)), fmt.Sprint(cpu))
+		rank[cpu] = threads[core]
+		threads[core]++
+		if nodeOf[cpu] != nodeOf[p.CPUs[0]] {
+			rank[cpu] += len(p.CPUs)
+		}
+	}
+	slices.SortStableFunc(p.CPUs, func(a, b int) int { return rank[a] - rank[b] })
+	return p
 }

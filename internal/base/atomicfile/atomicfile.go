@@ -96,6 +96,20 @@ func KeepOld(path string) error {
 	return os.Rename(path, path+".old")
 }
 
+// KeepCopy writes data to the first of the paths name(1), name(2) and so on that is free, and returns that.
+func KeepCopy(data []byte, mode fs.FileMode, name func(n int) string) (string, error) {
+	for n := 1; ; n++ {
+		f, err := os.OpenFile(name(n), os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		_, err = f.Write(data)
+		return f.Name(), errors.Join(err, f.Sync(), f.Close())
+	}
+}
+
 // IsStdout reports whether a path stands for standard output.
 func IsStdout(path string) bool { return path == "-" || path == os.Stdout.Name() }
 

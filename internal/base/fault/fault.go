@@ -1,11 +1,13 @@
 // Package fault gives errors a kind that errors.Is finds, also after they have
-// travelled as JSON.
+// travelled as JSON, and says how the program ends.
 package fault
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
@@ -69,3 +71,26 @@ func Summary(err error) string {
 	first, _, _ := strings.Cut(err.Error(), "\n")
 	return first
 }
+
+// Status ends the program with this status and no further message. Any other
+// error is printed and ends the program with Failure.
+type Status int
+
+// The exit statuses of every command. Success is a nil error.
+const (
+	Regression   Status = 1
+	Failure      Status = 2
+	Inconclusive Status = 3
+)
+
+func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+var tidies atomic.Bool
+
+// AfterTidying asks that a signal leave this process time to end by itself. Code
+// calls it before it starts something that must be undone or saved, such as a
+// guest or a capture, and from then on must return when its context ends.
+func AfterTidying() { tidies.Store(true) }
+
+// Tidies reports whether [AfterTidying] has been called.
+func Tidies() bool { return tidies.Load() }

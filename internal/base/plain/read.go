@@ -86,6 +86,20 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	return data, nil
 }
 
+// ReadFile is [ReadAll] for a named file.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := ReadAll(f, limit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
 // Limit returns a writer that refuses the write that would take it past limit bytes.
 func Limit(w io.Writer, limit int64) io.Writer { return &limited{to: w, limit: limit} }
 

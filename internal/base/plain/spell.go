@@ -4,7 +4,6 @@
 package plain
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -151,15 +150,33 @@ func Change(change float64) string {
 	return Known("%+.1f%%", 100*change)
 }
 
+// Signed spells a change with its sign, given how to spell its size.
+func Signed(change float64, spell func(float64) string) string {
+	switch {
+	case change > 0:
+		return "+" + spell(change)
+	case change < 0:
+		return "-" + spell(-change)
+	}
+	return spell(math.Abs(change))
+}
+
+// Whole spells a change as a whole number with its sign.
+func Whole(change float64) string {
+	return Signed(math.Round(change), func(size float64) string { return Value(size, "") })
+}
+
 // Range spells a change that lies between two whole numbers, such as "-3 to +1,200".
 func Range(low, high float64) string {
-	whole := func(v float64) string {
-		return map[int]string{-1: "-", 1: "+"}[cmp.Compare(math.Round(v), 0)] + Count(uint64(math.Round(math.Abs(v))))
+	return strings.Join(slices.Compact([]string{Whole(low), Whole(high)}), " to ")
+}
+
+// Some lists the first few names, and counts the others.
+func Some(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
 	}
-	if whole(low) == whole(high) {
-		return whole(low)
-	}
-	return whole(low) + " to " + whole(high)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 // Capital gives one of kvmbench's own words a capital letter.

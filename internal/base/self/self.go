@@ -7,12 +7,16 @@ package self
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
+	"time"
 )
 
 // Path is where labs and guests keep the program.
@@ -60,4 +64,49 @@ func source(ctx context.Context) string {
 	}
 	dir, _ := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", Module+"@"+Version()).Output()
 	return strings.TrimSpace(string(dir))
+}
+
+// Provide gives [For] a build for an architecture, so that it need not make one in dir.
+func Provide(arch, dir, program string) error {
+	return os.Symlink(program, filepath.Join(dir, "kvmbench-"+arch))
+}
+
+// Digest identifies the running program by its contents.
+func Digest() string {
+	path, _ := os.Executable()
+	data, _ := os.ReadFile(path) // A program that cannot be read matches none that can.
+	return fmt.Sprintf("%.16x", sha256.Sum256(data))
+}
+
+// Module is the import path of the project.
+const Module = "github.com/kvmbench/kvmbench"
+
+// release is set by the linker in packaged builds.
+var release string
+
+// Version returns the release, the module's version, or "devel".
+func Version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == Module && module.Version != "" && module.Version != "(devel)" {
+				return module.Version
+			}
+		}
+	}
+	return "devel"
+}
+
+// DelayTimers lets the timers of every thread but the first fire this late, and 0
+// undoes that. Otherwise the Go runtime's monitor can wake every 70 µs. It needs root.
+func DelayTimers(slack time.Duration) error {
+	threads, err := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		if thread.Name() != fmt.Sprint(os.Getpid()) {
+			err = errors.Join(err, os.WriteFile("/proc/"+thread.Name()+"/timerslack_ns", fmt.Append(nil, int64(slack)), 0))
+		}
+	}
+	return err
 }

@@ -69,10 +69,7 @@ func (m machine) write(j *journal) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (m machine) pending() bool {
-	_, err := os.Stat(m.Path(journalFile))
-	return err == nil
-}
+func (m machine) pending() bool { return workdir.Exists(m.Path(journalFile)) }
 
 // restore undoes what the journal holds, if there is one. Where a step fails it
 // does the others, and keeps the journal.

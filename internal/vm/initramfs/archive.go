@@ -3,6 +3,7 @@ package initramfs
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -36,6 +37,14 @@ type entry struct {
 	size   int64
 	data   []byte
 	source string // read when the archive is written, unless data is set
+}
+
+// contents returns all that a file holds.
+func (e entry) contents() ([]byte, error) {
+	if e.source != "" {
+		return os.ReadFile(e.source)
+	}
+	return e.data, nil
 }
 
 // Archive is a set of files. A later file replaces an earlier one of its name.
@@ -148,4 +157,50 @@ func (e entry) write(w io.Writer, inode int, name string) error {
 		io.LimitReader(content, e.size),
 		strings.NewReader(padding(e.size))))
 	return err
+}
+
+// Source returns the path on this machine of a file that was added from one, or "".
+// The name must hold no link.
+func (a *Archive) Source(name string) string { return a.entries[name].source }
+
+// Data returns the contents of a file that was added with [Archive.AddData] and
+// whose name matches a pattern, or nil.
+func (a *Archive) Data(pattern string) []byte {
+	for name, e := range a.entries {
+		if matched, _ := path.Match(pattern, name); matched {
+			return e.data
+		}
+	}
+	return nil
+}
+
+// Named returns the names of the files that have one of the prefixes, in order.
+func (a *Archive) Named(prefixes ...string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.entries)), func(name string) bool {
+		return a.entries[name].mode&typeLink != typeFile || !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+// Digest returns a short hash of the contents of the named files, or "" if there are none.
+func (a *Archive) Digest(names []string) (string, error) {
+	if len(names) == 0 {
+		return "", nil
+	}
+	all := sha256.New()
+	for _, name := range names {
+		data, err := a.entries[name].contents()
+		if err != nil {
+			return "", err
+		}
+		sum := sha256.Sum256(data)
+		all.Write(sum[:])
+	}
+	return fmt.Sprintf("%.8x", all.Sum(nil)), nil
+}
+
+// Fingerprint returns a hash of the whole archive, with its names.
+func (a *Archive) Fingerprint() (string, error) {
+	hash := sha256.New()
+	err := a.write(hash)
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }

@@ -32,11 +32,7 @@ func (a *Archive) Split(dirs ...string) (early, late *Archive) {
 func (a *Archive) WriteLate(w io.Writer) error {
 	files := tar.NewWriter(w)
 	for _, name := range slices.Sorted(maps.Keys(a.entries)) {
-		e := a.entries[name]
-		data, err := e.data, error(nil)
-		if e.source != "" {
-			data, err = os.ReadFile(e.source)
-		}
+		data, err := a.entries[name].contents()
 		if err == nil {
 			err = files.WriteHeader(&tar.Header{Name: name, Size: int64(len(data))})
 		}

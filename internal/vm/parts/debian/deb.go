@@ -17,8 +17,8 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/decompress"
 )
 
-// maxUnpacked is well above a kernel with debug symbols.
-const maxUnpacked = 16 << 30
+// MaxUnpacked is well above a kernel with debug symbols.
+const MaxUnpacked = 16 << 30
 
 // unneeded matches bulky files that neither a lab nor a guest reads.
 var unneeded = regexp.MustCompile(`^usr/share/(doc|man|info|locale|perl)/|/gconv/|/perl(-base)?/|/kernel/(sound|drivers/(gpu|media|infiniband|usb|scsi|net/(ethernet|wireless)))/`)
@@ -41,30 +41,7 @@ func unpack(ctx context.Context, deb io.Reader, dir string) error {
 	if err != nil {
 		return err
 	}
-	data, err := decompress.Reader(member)
-	if err != nil {
-		return err
-	}
-	defer data.Close()
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	files := tar.NewReader(io.LimitReader(data, maxUnpacked))
-	for ctx.Err() == nil {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = Place(root, header, files)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+	return decompress.Untar(ctx, member, MaxUnpacked, dir, Place)
 }
 
 // dataMember finds the files' tar archive in a .deb, which is an ar archive:
@@ -106,12 +83,7 @@ func Place(root *os.Root, header *tar.Header, content io.Reader) error {
 	}
 	switch header.Typeflag {
 	case tar.TypeReg:
-		f, err := root.OpenFile(name, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, os.FileMode(header.Mode)&0o755|0o644)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(f, content)
-		return errors.Join(err, f.Close())
+		return decompress.WriteFile(root, name, header.Mode, content)
 	case tar.TypeLink:
 		return ignoreExisting(root.Link(path.Clean(header.Linkname), name))
 	case tar.TypeSymlink:

@@ -5,18 +5,21 @@ package kernel
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 )
 
@@ -43,16 +46,6 @@ func Find(ctx context.Context, spec string, arch machine.Arch, archive debian.Ar
 	return k.checked(arch)
 }
 
-func locate(ctx context.Context, spec string, arch machine.Arch, archive debian.Archive) (*Kernel, error) {
-	if spec == "" {
-		return findDefault(ctx, arch, archive)
-	}
-	if k, err := onDisk(ctx, spec, arch); k != nil || err != nil {
-		return k, err
-	}
-	return fetched(ctx, spec, arch, archive)
-}
-
 func fetched(ctx context.Context, spec string, arch machine.Arch, archive debian.Archive) (*Kernel, error) {
 	dir, err := archive.Kernel(ctx, spec)
 	if errors.Is(err, debian.ErrNoApt) {
@@ -61,18 +54,24 @@ func fetched(ctx context.Context, spec string, arch machine.Arch, archive debian
 	if err != nil {
 		return nil, err
 	}
-	return unpacked(spec, dir, arch)
+	image := imageIn(dir)
+	if image == "" {
+		return nil, fmt.Errorf("%s holds no kernel image; name a linux-image package", spec)
+	}
+	return installed(image, arch)
 }
 
-// onDisk returns nil and no error when spec can only be a package's name.
-func onDisk(ctx context.Context, spec string, arch machine.Arch) (*Kernel, error) {
+func locate(ctx context.Context, spec string, arch machine.Arch, archive debian.Archive) (*Kernel, error) {
+	if spec == "" {
+		return findDefault(ctx, arch, archive)
+	}
 	info, err := os.Stat(spec)
 	if err != nil {
 		if image := installedImage(spec); image != "" {
 			return installed(image, arch)
 		}
 		if debian.IsName(spec) && !IsPackageFile(spec) {
-			return nil, nil
+			return fetched(ctx, spec, arch, archive)
 		}
 		return nil, fmt.Errorf("no kernel at %s; name a Debian package, a .deb, an .rpm, a build tree or an installed kernel", spec)
 	}
@@ -80,7 +79,7 @@ func onDisk(ctx context.Context, spec string, arch machine.Arch) (*Kernel, error
 	if err != nil {
 		return nil, err
 	}
-	if tree, ok := strings.CutSuffix(path, "/"+arch.KernelImage); ok && exists(filepath.Join(tree, ".config")) {
+	if tree, ok := strings.CutSuffix(path, "/"+arch.KernelImage); ok && workdir.Exists(filepath.Join(tree, ".config")) {
 		return built(tree, arch)
 	}
 	switch {
@@ -90,14 +89,6 @@ func onDisk(ctx context.Context, spec string, arch machine.Arch) (*Kernel, error
 		return fromPackage(ctx, path, arch)
 	}
 	return installed(path, arch)
-}
-
-func unpacked(spec, dir string, arch machine.Arch) (*Kernel, error) {
-	image := imageIn(dir)
-	if image == "" {
-		return nil, fmt.Errorf("%s holds no kernel image; name a linux-image package", spec)
-	}
-	return installed(image, arch)
 }
 
 // imageIn returns the kernel's image among a package's files, or "".
@@ -117,17 +108,17 @@ func installed(image string, arch machine.Arch) (*Kernel, error) {
 	}
 	dir := filepath.Dir(image)
 	k := &Kernel{Image: image}
-	if exists(filepath.Join(dir, "modules.builtin")) || strings.HasSuffix(filepath.Dir(dir), "lib/modules") {
+	if workdir.Exists(filepath.Join(dir, "modules.builtin")) || strings.HasSuffix(filepath.Dir(dir), "lib/modules") {
 		k.Release, k.modules, k.config = filepath.Base(dir), dir, filepath.Join(dir, "config")
 	} else if name := imageName.FindStringSubmatch(filepath.Base(image)); name != nil {
 		k.Release, k.config = name[1], filepath.Join(dir, "config-"+name[1])
 		for _, modules := range []string{"../lib/modules", "../usr/lib/modules"} {
 			modules = filepath.Join(dir, modules, k.Release)
-			if exists(modules) {
+			if workdir.Exists(modules) {
 				k.modules = modules
 			}
 		}
-		if k.modules != "" && !exists(k.config) {
+		if k.modules != "" && !workdir.Exists(k.config) {
 			k.config = filepath.Join(k.modules, "config")
 		}
 	}
@@ -138,7 +129,7 @@ var imageName = regexp.MustCompile(`^(?:vmlinu[xz]|Image)-(\d.*)$`)
 
 func built(tree string, arch machine.Arch) (*Kernel, error) {
 	k := &Kernel{Image: filepath.Join(tree, arch.KernelImage), config: filepath.Join(tree, ".config"), modules: tree}
-	if !exists(k.Image) {
+	if !workdir.Exists(k.Image) {
 		return nil, fmt.Errorf("%s has no %s; build the kernel for %s first, or name the folder given to make's O=", tree, arch.KernelImage, arch.Name)
 	}
 	release, _ := os.ReadFile(filepath.Join(tree, "include/config/kernel.release")) // Optional.
@@ -178,42 +169,85 @@ func (k *Kernel) checked(arch machine.Arch) (*Kernel, error) {
 	return nil, fmt.Errorf("%s is a kernel for %s, not %s; name another, or use --lab=%[2]s", k.Image, found, arch.Name)
 }
 
-// Lacks returns those of the options, given without CONFIG_, that the kernel
-// was built without. It returns none when the configuration is unknown.
-func (k *Kernel) Lacks(options []string) []string {
-	config, err := os.ReadFile(k.config)
-	if err != nil {
-		return nil
+// ubuntuPackage stands in for Debian's kernels, which Ubuntu does not have.
+const ubuntuPackage = "linux-image-virtual"
+
+// Choice is the kernel to boot where the user names none.
+type Choice struct {
+	// Package is a package that the cache has or apt can fetch. Where there is
+	// none, Running is the image of the kernel that this machine runs.
+	Package, Running string
+	cached           bool
+}
+
+func (c Choice) String() string {
+	switch {
+	case c.cached:
+		return c.Package + " from the cache"
+	case c.Package != "":
+		return c.Package + ", which the first run fetches through apt"
 	}
-	var lacking []string
-	for _, option := range options {
-		if !regexp.MustCompile(`(?m)^CONFIG_` + option + `=[ym]$`).Match(config) {
-			lacking = append(lacking, "CONFIG_"+option)
+	return "the running kernel, " + c.Running
+}
+
+// DefaultFor chooses a kernel for arch without fetching anything.
+func DefaultFor(arch machine.Arch) (Choice, error) {
+	cache, _ := workdir.CacheRoot() // Without one, nothing is cached.
+	_, noApt := exec.LookPath("apt-get")
+	cached := func(name string) bool { return workdir.Exists(filepath.Join(cache, arch.Debian, name)) }
+	switch {
+	case cached(arch.KernelPackage), noApt == nil && !host.This.Is("ubuntu"):
+		return Choice{Package: arch.KernelPackage, cached: cached(arch.KernelPackage)}, nil
+	case arch.Name != runtime.GOARCH:
+		return Choice{}, fmt.Errorf("this machine's packages hold no kernel for %s; name one, or use a lab pack that \"kvmbench lab pack\" made on Debian", arch.Name)
+	case noApt == nil:
+		return Choice{Package: ubuntuPackage, cached: cached(ubuntuPackage)}, nil
+	}
+	image, err := running()
+	return Choice{Running: image}, err
+}
+
+// running returns the image of the kernel that this machine runs.
+func running() (string, error) {
+	release := host.This.Release()
+	if image := installedImage(release); image != "" {
+		return image, nil
+	}
+	return "", fmt.Errorf("the running kernel, %s, has no image in /boot or /lib/modules, as in a container; name a kernel's .rpm, .deb or build tree, or use a lab pack", release)
+}
+
+// installedImage returns the image of an installed release, or "".
+func installedImage(release string) string {
+	for _, path := range []string{"boot/vmlinuz-" + release, "boot/vmlinux-" + release, "boot/Image-" + release, "lib/modules/" + release + "/vmlinuz"} {
+		if workdir.Exists(host.This.Path(path)) {
+			return host.This.Path(path)
 		}
 	}
-	return lacking
+	return ""
 }
 
-// Has reports whether the kernel is known to have been built with an option.
-func (k *Kernel) Has(option string) bool {
-	return exists(k.config) && len(k.Lacks([]string{option})) == 0
-}
-
-// Digest returns a short hash of a file's contents.
-func Digest(path string) (string, error) {
-	f, err := os.Open(path)
+func findDefault(ctx context.Context, arch machine.Arch, archive debian.Archive) (*Kernel, error) {
+	if archive.Pinned() {
+		return fetched(ctx, arch.KernelPackage, arch, archive)
+	}
+	choice, err := DefaultFor(arch)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return "", err
+	if choice.Package != "" {
+		k, err := fetched(ctx, choice.Package, arch, archive)
+		if err == nil || choice.Package != ubuntuPackage || ctx.Err() != nil {
+			return k, err
+		}
+		var missing error
+		choice.Running, missing = running()
+		if missing != nil {
+			return nil, errors.Join(err, missing)
+		}
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8]), nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	if archive.Note != nil {
+		archive.Note("There is no stock kernel to fetch here, so the running one is used: " + choice.Running +
+			". To compare two host kernels, hold Linux guests to one with --guest-kernel.")
+	}
+	return installed(choice.Running, arch)
 }

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"debug/elf"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/decompress"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
 )
 
@@ -68,7 +68,7 @@ func (k *Kernel) modulePaths() map[string]string {
 	if k.modules == "" {
 		return paths
 	}
-	if exists(filepath.Join(k.modules, ".config")) {
+	if workdir.Exists(filepath.Join(k.modules, ".config")) {
 		// A build tree may hold stale modules; modules.order lists the current ones.
 		order, _ := os.ReadFile(filepath.Join(k.modules, "modules.order"))
 		if len(k.Lacks([]string{"MODULES"})) == 0 {
@@ -84,17 +84,7 @@ func (k *Kernel) modulePaths() map[string]string {
 }
 
 func readModule(path string) (data []byte, depends []string, err error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer f.Close()
-	r, err := decompress.Reader(f)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer r.Close()
-	data, err = io.ReadAll(io.LimitReader(r, 256<<20))
+	data, err = decompress.ReadFile(path, 256<<20)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,4 +104,9 @@ func readModule(path string) (data []byte, depends []string, err error) {
 		}
 	}
 	return data, depends, nil
+}
+
+// ModuleIn returns a module that [Kernel.AddModules] put in an initramfs, or nil.
+func ModuleIn(archive *initramfs.Archive, name string) []byte {
+	return archive.Data(modulesDir + "/*-" + name + ".ko")
 }

@@ -1,16 +1,19 @@
 package kernel
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
+	"github.com/kvmbench/kvmbench/internal/base/decompress"
 	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 )
@@ -48,7 +51,7 @@ func (p packaging) beside(path, part string) string {
 func fromPackage(ctx context.Context, path string, arch machine.Arch) (*Kernel, error) {
 	p, files := packagings[filepath.Ext(path)], []string{path}
 	for _, part := range p.parts {
-		if other := p.beside(path, part); exists(other) {
+		if other := p.beside(path, part); workdir.Exists(other) {
 			files = append(files, other)
 		}
 	}
@@ -79,14 +82,51 @@ func fromPackage(ctx context.Context, path string, arch machine.Arch) (*Kernel, 
 		return nil, fmt.Errorf("%s holds no kernel image; name the package of one version of the kernel, and not a meta-package", path)
 	}
 	k, err := installed(image, arch)
-	if err == nil && split && len(k.modulePaths()) == 0 && k.Has("MODULES") && !k.builtIn("KVM") {
+	if err == nil && split && len(k.modulePaths()) == 0 && k.Has("MODULES") && !strings.Contains(k.Config(), "\nCONFIG_KVM=y\n") {
 		return nil, fmt.Errorf("%s holds no modules; put %s beside it", path, filepath.Base(p.beside(path, p.modules)))
 	}
 	return k, err
 }
 
-// builtIn reports whether an option is known to be part of the image.
-func (k *Kernel) builtIn(option string) bool {
-	config, _ := os.ReadFile(k.config) // Without one, nothing is known.
-	return bytes.Contains(config, []byte("\nCONFIG_"+option+"=y\n"))
+const maxImage = 1 << 30
+
+// zbootHeader starts an EFI program that decompresses the kernel inside it.
+type zbootHeader struct {
+	_            [4]byte
+	Magic        [4]byte
+	Offset, Size uint32
+	_            [8]byte
+	Compression  [32]byte
+}
+
+// Bootable returns an image that QEMU can start with -kernel. That is the given
+// one, unless it is an EFI zboot image such as Fedora's for arm64, which most
+// QEMUs refuse. The kernel inside that is kept in the cache.
+func Bootable(ctx context.Context, image string) (string, error) {
+	f, err := os.Open(image)
+	if err != nil {
+		return image, nil // Whoever reads it next says why not.
+	}
+	defer f.Close()
+	var header zbootHeader
+	if binary.Read(f, binary.LittleEndian, &header) != nil || string(header.Magic[:]) != "zimg" {
+		return image, nil
+	}
+	compression, _, _ := strings.Cut(string(header.Compression[:]), "\x00")
+	if !slices.Contains([]string{"gzip", "zstd", "zstd22", "xz", "xzkern"}, compression) {
+		return "", fmt.Errorf("%s is compressed with %q, which kvmbench cannot undo; name the build's arch/arm64/boot/Image", image, compression)
+	}
+	sum, err := Digest(image)
+	if err != nil {
+		return "", err
+	}
+	dir, err := workdir.Cached(ctx, filepath.Join("zboot", sum), false, func(dir string) error {
+		return decompress.Unpack(io.NewSectionReader(f, int64(header.Offset), int64(header.Size)), maxImage, dir, func(root *os.Root, kernel io.Reader) error {
+			return decompress.WriteFile(root, "Image", 0, kernel)
+		})
+	})
+	if err != nil {
+		return "", fmt.Errorf("cannot decompress the kernel in %s: %w", image, err)
+	}
+	return filepath.Join(dir, "Image"), nil
 }

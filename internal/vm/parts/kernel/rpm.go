@@ -16,10 +16,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 )
 
-const (
-	maxUnpacked = 16 << 30
-	maxPath     = 4096
-)
+const maxPath = 4096
 
 var errNotRPM = errors.New("it is not a whole RPM package; fetch it again")
 
@@ -30,12 +27,7 @@ func unpackRPM(ctx context.Context, path, dir string) error {
 		return err
 	}
 	defer f.Close()
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = unpack(ctx, bufio.NewReader(f), root)
+	err = unpack(ctx, bufio.NewReader(f), dir)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errNotRPM
 	}
@@ -45,16 +37,14 @@ func unpackRPM(ctx context.Context, path, dir string) error {
 	return nil
 }
 
-func unpack(ctx context.Context, r *bufio.Reader, root *os.Root) error {
+func unpack(ctx context.Context, r *bufio.Reader, dir string) error {
 	if err := skipHeaders(r); err != nil {
 		return err
 	}
-	payload, err := decompress.Reader(r)
-	if err != nil {
-		return err
-	}
-	defer payload.Close()
-	archive := bufio.NewReader(io.LimitReader(payload, maxUnpacked))
+	return decompress.Unpack(r, debian.MaxUnpacked, dir, func(root *os.Root, payload io.Reader) error { return extract(ctx, root, bufio.NewReader(payload)) })
+}
+
+func extract(ctx context.Context, root *os.Root, archive *bufio.Reader) error {
 	// Of a file's several names, only the last comes with its contents.
 	aliases := map[uint32][]string{}
 	for ctx.Err() == nil {

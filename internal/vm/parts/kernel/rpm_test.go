@@ -60,11 +60,6 @@ var _ = Describe("unpacking an RPM", func() {
 func FuzzUnpack(f *testing.F) {
 	f.Add(testkit.RPM(testkit.RPMOf("./a", 0o100644, "text"), testkit.RPMOf("./b", 0o120777, "a")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		root, err := os.OpenRoot(t.TempDir())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer root.Close()
-		_ = unpack(context.Background(), bufio.NewReader(bytes.NewReader(data)), root) // It must not panic.
+		_ = unpack(context.Background(), bufio.NewReader(bytes.NewReader(data)), t.TempDir()) // It must not panic.
 	})
 }

@@ -8,6 +8,7 @@ package pack
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -16,18 +17,23 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/kvmbench/kvmbench/internal/base/decompress"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 )
 
 const (
 	formatVersion = 1
 	manifestName  = "kvmbench-lab-pack.json"
 	maxManifest   = 1 << 20
+	// maxUnpacked is well above a lab with several kernels that have debug symbols.
+	maxUnpacked = 64 << 30
 	// sealHeader is the magic number and length of a skippable frame.
 	sealHeader = "\x50\x2a\x4d\x18\x20\x00\x00\x00"
 	sealSize   = int64(len(sealHeader) + sha256.Size)
@@ -145,3 +151,67 @@ func (p *Pack) Kernel(name string) string {
 
 // File returns where a member of the pack has been unpacked.
 func (p *Pack) File(name string) string { return filepath.Join(p.dir, name) }
+
+// Unpack checks every byte of the pack, and unpacks it into the cache unless it is
+// there already and refresh is false.
+func (p *Pack) Unpack(ctx context.Context, refresh bool, note func(string)) error {
+	f, err := os.Open(p.path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(f, 0, p.size)); err != nil {
+		return err
+	}
+	if !bytes.Equal(hash.Sum(nil), p.sum) {
+		return p.damaged(errors.New("its checksum is wrong"))
+	}
+	p.dir, err = workdir.Cached(ctx, fmt.Sprintf("packs/%.16x", p.sum), refresh, func(dir string) error {
+		note("unpacking " + p.path + " into the cache")
+		err := extract(ctx, io.NewSectionReader(f, 0, p.size), dir)
+		if errno := syscall.Errno(0); err == nil || ctx.Err() != nil || errors.As(err, &errno) {
+			return err
+		}
+		return p.damaged(err)
+	})
+	return err
+}
+
+func extract(ctx context.Context, r io.Reader, dir string) error {
+	links := map[string]bool{}
+	return decompress.Untar(ctx, r, maxUnpacked, dir, func(root *os.Root, header *tar.Header, content io.Reader) error {
+		if !staysInside(header, links) {
+			return escapes(header.Name)
+		}
+		if err := root.MkdirAll(path.Dir(header.Name), 0o755); err != nil {
+			return err
+		}
+		switch header.Typeflag {
+		case tar.TypeSymlink:
+			links[header.Name] = true
+			return root.Symlink(header.Linkname, header.Name)
+		case tar.TypeReg:
+			return decompress.WriteFile(root, header.Name, header.Mode, content)
+		}
+		return fmt.Errorf("%q is neither a file nor a symbolic link", header.Name)
+	})
+}
+
+// staysInside reports whether a member, and what it links to, lie within the pack.
+// The text of a link decides that only if no other link comes before its "..".
+func staysInside(header *tar.Header, links map[string]bool) bool {
+	if !fs.ValidPath(header.Name) {
+		return false
+	}
+	for name := header.Name; name != "."; name = path.Dir(name) {
+		if links[name] {
+			return false
+		}
+	}
+	target := header.Linkname
+	return header.Typeflag != tar.TypeSymlink ||
+		target == path.Clean(target) && !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(header.Name), target))
+}
+
+func escapes(name string) error { return fmt.Errorf("%q leads outside it", name) }

@@ -10,7 +10,10 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/self"
@@ -112,4 +115,78 @@ func (h Host) nested(info map[string]string) bool {
 	vendor := h.Read("sys/class/dmi/id/sys_vendor") + h.Read("proc/device-tree/compatible")
 	return slices.Contains(strings.Fields(info["flags"]), "hypervisor") || info["platform"] == "pSeries" ||
 		strings.Contains(vendor, "QEMU") || strings.Contains(vendor, "dummy-virt")
+}
+
+// Proc returns the machine's /proc. Where there is none, each read of it fails.
+func (h Host) Proc() procfs.FS {
+	fs, _ := procfs.NewFS(h.Path("proc"))
+	return fs
+}
+
+// number returns the one that a file holds, or 0.
+func (h Host) number(path string) float64 { return parse(h.Read(path)) }
+
+// statistic returns the number in a file's line of "NAME NUMBER", or 0.
+func (h Host) statistic(path, name string) float64 {
+	_, rest, _ := strings.Cut("\n"+h.Read(path), "\n"+name+" ")
+	text, _, _ := strings.Cut(rest, "\n")
+	return parse(text)
+}
+
+func parse(text string) float64 {
+	n, _ := strconv.ParseFloat(text, 64) // "max" and a missing file both mean no limit.
+	return n
+}
+
+// Is reports whether the host runs that distribution, or one that is built on it.
+func (h Host) Is(distribution string) bool {
+	for line := range strings.Lines(cmp.Or(h.Read("etc/os-release"), h.Read("usr/lib/os-release"))) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if (key == "ID" || key == "ID_LIKE") && slices.Contains(strings.Fields(strings.Trim(value, `"'`)), distribution) {
+			return true
+		}
+	}
+	return false
+}
+
+// InstallQEMU says how to get the QEMU that Debian has in the named package.
+func (h Host) InstallQEMU(debianPackage string) string {
+	switch {
+	case h.Is("rhel"), h.Is("fedora"), h.Is("centos"):
+		return "install it with: sudo dnf install qemu-kvm"
+	case h.Is("debian"):
+		return "install it with: sudo apt-get install " + debianPackage
+	}
+	return "install your distribution's QEMU, which Debian calls " + debianPackage
+}
+
+// chip tells apart processors that /proc/cpuinfo gives one name. The first word
+// says where the rest comes from.
+func (h Host) chip(info map[string]string) string {
+	if info["cpu family"] != "" {
+		return "family " + info["cpu family"] + " model " + info["model"]
+	}
+	if info["CPU part"] == "" {
+		return ""
+	}
+	// An arm64 CPU names only its cores, which many makers buy from Arm.
+	for _, path := range h.glob("sys/devices/soc*/soc_id") {
+		if id := h.Read(path); strings.HasPrefix(id, "jep106:") {
+			return "soc " + id
+		}
+	}
+	if tree := strings.Trim(h.Read("proc/device-tree/compatible"), "\x00"); tree != "" {
+		return "devicetree " + tree[strings.LastIndexByte(tree, 0)+1:]
+	}
+	if maker := h.Read("sys/class/dmi/id/sys_vendor"); maker != "" {
+		return "maker " + maker
+	}
+	return ""
+}
+
+// OlderThan reports whether the host's kernel is known to be older than a release.
+func (h Host) OlderThan(major, minor int) bool {
+	release := make([]int, 2)
+	_, err := fmt.Sscanf(h.Release(), "%d.%d", &release[0], &release[1])
+	return err == nil && slices.Compare(release, []int{major, minor}) < 0
 }

@@ -4,6 +4,7 @@
 package doc
 
 import (
+	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -155,7 +156,7 @@ func (t *Table) Len() int { return len(t.Rows) - 1 }
 // with their number in place of the format's %d.
 func (t *Table) Cut(most int, format string) *Table {
 	if more := t.Len() - most; more > 0 {
-		t.Rows, t.After = t.Rows[:1+most], append(t.After, fmt.Sprintf(format, more))
+		t.Rows, t.After = t.Rows[:1+most], append([]string{fmt.Sprintf(format, more)}, t.After...)
 	}
 	return t
 }
@@ -198,4 +199,32 @@ func around(before, text, after string) string {
 func write(w io.Writer, text string) error {
 	_, err := io.WriteString(w, text)
 	return err
+}
+
+// ErrNoFormat is the error for a name that is not among a command's formats.
+var ErrNoFormat = errors.New("there is no format")
+
+// Formats are the ways in which a command writes its output. W is the type of
+// the function that writes.
+type Formats[W any] []struct {
+	Name  string
+	Write W
+}
+
+// Names lists the formats.
+func (f Formats[W]) Names() (names []string) {
+	for _, format := range f {
+		names = append(names, format.Name)
+	}
+	return names
+}
+
+// Lookup returns the writer of the format that has this name, in any case.
+func (f Formats[W]) Lookup(name string) (write W, err error) {
+	for _, format := range f {
+		if strings.EqualFold(name, format.Name) {
+			return format.Write, nil
+		}
+	}
+	return write, fmt.Errorf("%w %q; choose among %s", ErrNoFormat, name, strings.Join(f.Names(), ", "))
 }

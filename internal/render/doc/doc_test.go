@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kballard/go-shellquote"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -44,4 +45,16 @@ var _ = It("wraps a table that is too wide as a list", func() {
 	t := doc.NewTable("lll", "what", "base", "new")
 	t.Add("kernel", strings.Repeat("a", 24), strings.Repeat("b", 24))
 	Expect(doc.Doc{t}.Wrapped(43)).To(Equal("* kernel; base: " + strings.Repeat("a", 24) + ";\n  new: " + strings.Repeat("b", 24) + "\n"))
+})
+
+var _ = It("breaks a word that no line can hold, and a shell still reads a command as it was", func() {
+	words := []string{"kvmbench", strings.Repeat("a", 70), strings.Repeat("it's a b ", 20), strings.Repeat("$", 50), "日本" + strings.Repeat("語", 40)}
+	for width := 30; width < 40; width++ {
+		text := doc.Doc{doc.Command{Purpose: strings.Repeat("x", 99), Line: shellquote.Join(words...)}}.Wrapped(width)
+		for line := range strings.SplitSeq(text, "\n") {
+			Expect(doc.Width(line)).To(BeNumerically("<=", width))
+		}
+		_, command, _ := strings.Cut(text, ":\n")
+		Expect(shellquote.Split(command)).To(Equal(words))
+	}
 })

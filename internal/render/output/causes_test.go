@@ -66,6 +66,18 @@ var _ = Describe("a comparison of results with profiles", func() {
 		Expect(err).NotTo(HaveOccurred())
 		// 300,000 exits a second of 33 to 100 cycles, at 3 GHz.
 		Expect(written("text", r)).To(And(ContainSubstring("guest: db.json would lose 0.33% to 1% of its time, at 300k exits"), ContainSubstring("\n1. vcpu_run")))
+		Expect(written("csv", r)).To(And(ContainSubstring("\n,guest,db.json,guest_loss,,,,info,,0.3333,1,"), ContainSubstring("\n,function,vcpu_run,guest_loss,,,,info,,0.3333,1,")))
+		Expect(written("ktap", r)).To(And(ContainSubstring("\n# guest: db.json would lose 0.33% to 1% "), ContainSubstring("\n# guest: loses 0.33% to 1% of its time to vcpu_run\n")))
+		Expect(strings.Join(strings.Fields(written("json", r)), "")).To(And(
+			ContainSubstring(`"exits_per_second":300000,"loss_pct":{"low":0.3333,"high":1}`), ContainSubstring(`"guest_loss_pct":{"low":0.3333,"high":1}`)))
+		Expect(testkit.ValidateSchema("comparison", []byte(written("json", r)))).To(Succeed())
+
+		By("giving no number where no loop can weigh it")
+		for i := range r.New.Workloads {
+			r.New.Workloads[i].Loop = false
+		}
+		Expect(written("csv", r)).To(ContainSubstring("\n,guest,db.json,guest_loss,,,,info,,,,"))
+		Expect(written("json", r) + written("text", r)).To(And(ContainSubstring("cannot be weighed"), Not(ContainSubstring("loss_pct")), Not(ContainSubstring("loses"))))
 		guest.Workloads[0].Boots[0].Window = 0
 		Expect(output.NewGuest("db.json", guest)).Error().To(MatchError(ContainSubstring("--window")))
 	})

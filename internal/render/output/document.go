@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
+	"github.com/kvmbench/kvmbench/internal/render/why"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -20,9 +22,6 @@ const (
 	ScreenWidth = 120
 	MailWidth   = 72
 )
-
-// maxFindings is the most figures that a test's message lists.
-const maxFindings = 15
 
 // summary is the document for a terminal or a pull request. Without All, it is cut
 // until it fits a screen.
@@ -34,7 +33,7 @@ func (r Report) summary() doc.Doc {
 		for _, w := range r.Workloads {
 			all = append(all, w.Findings...)
 		}
-		return slices.Concat(r.lead(causes, math.MaxInt), doc.Doc{r.overview(causes, math.MaxInt)}, steps, doc.Doc{shifts}, r.functions(false), doc.Doc{
+		return slices.Concat(r.lead(causes, math.MaxInt), doc.Doc{r.overview(causes, math.MaxInt)}, steps, doc.Doc{r.ranked(shifts, math.MaxInt)}, r.functions(false), doc.Doc{
 			doc.Titled("Every figure", findingTable(all).Drop("")), doc.Titled("What differs between the hosts", r.hosts()), doc.Notes(notes(r.Comparison)),
 		})
 	}
@@ -44,7 +43,7 @@ func (r Report) summary() doc.Doc {
 			shown = append(shown[:most], fmt.Sprintf("--all has %d more notes.", len(shown)-most))
 		}
 		hosts := r.hosts().Cut(max(1, room/2), "and %d more; --all lists them")
-		d := slices.Concat(r.lead(causes, room), doc.Doc{r.overview(causes, room)}, steps, doc.Doc{shifts, doc.Titled("What differs between the hosts", hosts), doc.Notes(shown)})
+		d := slices.Concat(r.lead(causes, room), doc.Doc{r.overview(causes, room)}, steps, doc.Doc{r.ranked(shifts, room), doc.Titled("What differs between the hosts", hosts), doc.Notes(shown)})
 		if room == 1 || strings.Count(d.Wrapped(ScreenWidth), "\n") <= screenLines {
 			return d
 		}
@@ -59,7 +58,7 @@ func (r Report) lead(causes Causes, room int) doc.Doc {
 		d = append(d, r.finding(i, c))
 	}
 	if shown < len(causes.Losses) {
-		d = append(d, doc.Paragraph{{Text: "Smaller causes: " + some(causeNames(causes.Losses[shown:]), 2) + "; --all lists them."}})
+		d = append(d, doc.Paragraph{{Text: "Smaller causes: " + plain.Some(causeNames(causes.Losses[shown:]), 2) + "; --all lists them."}})
 	}
 	var others doc.Facts
 	for _, c := range causes.Hidden[:min(len(causes.Hidden), 1+room/6)] {
@@ -75,7 +74,13 @@ func (r Report) lead(causes Causes, room int) doc.Doc {
 func (r Report) causes() Causes {
 	causes := CausesOf(r.Comparison)
 	if r.Guest != nil {
-		slices.SortStableFunc(causes.Losses, func(a, b Cause) int { return cmp.Compare(r.lossTo(b).Mid(), r.lossTo(a).Mid()) })
+		for i, c := range causes.Losses {
+			if share, known := r.lossTo(c); known {
+				causes.Losses[i].guest = &share
+			}
+		}
+		loss := func(c Cause) float64 { return cmp.Or(c.guest, &instruction.Cycles{}).Mid() }
+		slices.SortStableFunc(causes.Losses, func(a, b Cause) int { return cmp.Compare(loss(b), loss(a)) })
 	}
 	return causes
 }
@@ -99,7 +104,7 @@ func (r Report) banner() doc.Banner {
 func (r Report) finding(i int, c Cause) doc.Section {
 	title := fmt.Sprintf("%d. %s in %s", i+1, c.Name, c.Object)
 	if len(c.Through) > 0 {
-		title += ", through " + some(c.Through, 2)
+		title += ", through " + plain.Some(c.Through, 2)
 	}
 	if c.Instead != "" {
 		title += ", in place of " + c.Instead
@@ -113,9 +118,9 @@ func (r Report) finding(i int, c Cause) doc.Section {
 	for _, e := range worst {
 		slows = append(slows, strings.TrimSuffix(e.Workload+" "+plain.Change(e.share), " 0.0%"))
 	}
-	facts := doc.Facts{{Name: "cost", Value: doc.Span{Text: cost}}, {Name: "slows", Value: doc.Span{Text: some(slows, map[bool]int{false: 5, true: len(slows)}[r.All])}}}
-	if r.Guest != nil {
-		facts = append(facts, doc.Fact{Name: "guest", Value: doc.Span{Text: "loses " + shareSpan(r.lossTo(c)) + " of its time"}})
+	facts := doc.Facts{{Name: "cost", Value: doc.Span{Text: cost}}, {Name: "slows", Value: doc.Span{Text: plain.Some(slows, map[bool]int{false: 5, true: len(slows)}[r.All])}}}
+	if c.guest != nil {
+		facts = append(facts, doc.Fact{Name: "guest", Value: doc.Span{Text: "loses " + shareSpan(*c.guest) + " of its time"}})
 	}
 	if next := r.explain(worst[0].Workload); next != "" && !r.nested {
 		facts = append(facts, doc.Fact{Name: "next", Value: doc.Span{Text: next, Style: doc.Shell}})
@@ -178,14 +183,6 @@ func (r Report) gains(causes Causes, most int) (lines []string) {
 	return lines
 }
 
-// some lists the first few names.
-func some(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
-
 func (r Report) hosts() *doc.Table {
 	t := doc.NewTable("lcc", "what", "base", "new")
 	for _, d := range r.Differences {
@@ -226,4 +223,53 @@ func findingTable(findings []compare.Finding) *doc.Table {
 		t.Add(string(f.Verdict), f.Workload, Name(f), plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), plain.Change(f.Change), "", interval(f), f.Why)
 	}
 	return t
+}
+
+// functions lists every function behind the regressions, and on a page shows each one's profile.
+func (r Report) functions(page bool) doc.Doc {
+	explained := r.explained()
+	if len(explained) == 0 {
+		return nil
+	}
+	d := doc.Doc{why.Costly(explained, r.costlier, false), why.Functions(explained, true), why.Waits(explained...)}
+	if page {
+		return doc.Doc{doc.Section{Title: "Every function that changed", Foldable: true, Blocks: d}, why.Details(explained[:min(len(explained), maxPageWorkloads)], false)}
+	}
+	return d
+}
+
+// describe says what one side is made of.
+func describe(name string, r *result.Result) string {
+	fewest, most := math.MaxInt, 0
+	for _, w := range r.Workloads {
+		if n := len(w.Boots); n > 0 {
+			fewest, most = min(fewest, n), max(most, n)
+		}
+	}
+	boots := plain.Plural(most, "boot")
+	if fewest < most {
+		boots = fmt.Sprintf("%d to %s", fewest, boots)
+	}
+	if runs := figure.Runs(r); runs > 1 {
+		boots += " from " + plain.Plural(runs, "run")
+	} else {
+		boots += " from a single run"
+	}
+	parts := []string{name, r.Origin.Kernel, boots}
+	if !r.Created.IsZero() {
+		parts = append(parts, r.Created.UTC().Format("2006-01-02 15:04 UTC"))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ", ")
+}
+
+// notes returns the comparison's caveats, and what its units mean.
+func notes(c *compare.Comparison) []string {
+	all := slices.Clone(c.Notes)
+	if len(c.Differences) == 0 {
+		all = append(all, "Nothing that was recorded differs between the hosts.")
+	}
+	if c.New.Origin.Clock == result.ClockInstructions {
+		all = append(all, "Times with no unit are instructions. Cycles are from published costs; the lab cannot see caches or TLBs.")
+	}
+	return all
 }

@@ -21,6 +21,8 @@ type Cause struct {
 	Instead string
 	// Effects has the dearest first.
 	Effects []Effect
+	// guest is the share of its time that a report's guest loses to it, if that is known.
+	guest *instruction.Cycles
 }
 
 // Effect is what a cause adds to one workload's operation.
@@ -153,4 +155,28 @@ func (all Causes) explains(w compare.Workload) bool {
 		slices.ContainsFunc(all.Losses, func(c Cause) bool {
 			return slices.ContainsFunc(c.Effects, func(e Effect) bool { return e.Workload == w.Name })
 		})
+}
+
+// explained returns the explanation of each workload that regressed and has a profile on both sides.
+func (r Report) explained() (all []*profile.Explanation) {
+	for _, w := range r.Workloads {
+		// A VM's start is not in its workload's profile.
+		if w.Verdict != compare.Regression || !r.regressed(w.Name, func(f compare.Finding) bool { return f.Metric != figure.Start }) {
+			continue
+		}
+		if e := profile.Stored(r.Base, r.New, w.Name); e != nil {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// costlier reports whether a class of costly instructions or calls regressed in a workload.
+func (r Report) costlier(workload, class string) bool {
+	return r.regressed(workload, func(f compare.Finding) bool { return f.Event == result.Costly && f.Reason == class })
+}
+
+func (r Report) regressed(workload string, in func(compare.Finding) bool) bool {
+	i := slices.IndexFunc(r.Workloads, func(w compare.Workload) bool { return w.Name == workload })
+	return failed(r.Workloads[i], in)
 }

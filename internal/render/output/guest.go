@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch"
@@ -23,6 +24,8 @@ type exitKind struct {
 type Guest struct {
 	Name, Arch string
 	rates      map[exitKind]float64
+	// rate is their sum.
+	rate float64
 }
 
 // NewGuest takes the rates of a recording's exits.
@@ -49,6 +52,7 @@ func NewGuest(name string, r *result.Result) (*Guest, error) {
 	}
 	for kind := range g.rates {
 		g.rates[kind] /= seconds
+		g.rate += g.rates[kind]
 	}
 	return g, nil
 }
@@ -104,19 +108,18 @@ func (r Report) loss(gained func(compare.Workload) (instruction.Cycles, bool)) (
 }
 
 // lossTo returns the guest's loss to one cause.
-func (r Report) lossTo(c Cause) instruction.Cycles {
-	share, _ := r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
+func (r Report) lossTo(c Cause) (share instruction.Cycles, known bool) {
+	return r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
 		if i := slices.IndexFunc(c.Effects, func(e Effect) bool { return e.Workload == w.Name }); i >= 0 {
 			return c.Effects[i].Cycles, true
 		}
 		return instruction.Cycles{}, w.Cycles != nil
 	})
-	return share
 }
 
-// guestLine says what the whole change means for the guest.
-func (r Report) guestLine() string {
-	share, known := r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
+// wholeLoss returns the guest's loss to the whole change.
+func (r Report) wholeLoss() (share instruction.Cycles, known bool) {
+	return r.loss(func(w compare.Workload) (instruction.Cycles, bool) {
 		i := slices.IndexFunc(w.Findings, func(f compare.Finding) bool { return f.Metric == figure.RoundTrip && plain.Finite(f.Change) })
 		switch {
 		case w.Cycles != nil:
@@ -128,24 +131,51 @@ func (r Report) guestLine() string {
 		}
 		return instruction.Cycles{Low: cyclesPerNanosecond, High: cyclesPerNanosecond}.Times(w.Findings[i].New - w.Findings[i].Base), true
 	})
+}
+
+// guestLine says what the whole change means for the guest.
+func (r Report) guestLine() string {
+	share, known := r.wholeLoss()
 	if !known {
 		return r.Guest.Name + " cannot be weighed, since no workload is a loop of one exit"
-	}
-	var rate float64
-	for _, each := range r.Guest.rates {
-		rate += each
 	}
 	verb := "lose"
 	if share.High < 0 {
 		verb, share = "gain", share.Times(-1)
 	}
-	return fmt.Sprintf("%s would %s %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, verb, shareSpan(share), plain.Rate(rate), cyclesPerNanosecond)
+	return fmt.Sprintf("%s would %s %s of its time, at %s exits a second on each vCPU and %d GHz", r.Guest.Name, verb, shareSpan(share), plain.Rate(r.Guest.rate), cyclesPerNanosecond)
 }
 
 func shareSpan(share instruction.Cycles) string {
-	low, high := plain.Field(plain.Round(100*share.Low, 2)+0, 'f', -1)+"%", plain.Field(plain.Round(100*share.High, 2)+0, 'f', -1)+"%"
-	if low == high {
-		return low
+	percent := func(part float64) string { return plain.Field(plain.Round(100*part, 2)+0, 'f', -1) + "%" }
+	return strings.Join(slices.Compact([]string{percent(share.Low), percent(share.High)}), " to ")
+}
+
+// These types are the guest of docs/schema/comparison.schema.json.
+type (
+	jsonGuest struct {
+		Name    string     `json:"name"`
+		Summary string     `json:"summary"`
+		Rate    float64    `json:"exits_per_second"`
+		Loss    *jsonShare `json:"loss_pct,omitempty"`
 	}
-	return low + " to " + high
+	jsonShare struct {
+		Low  float64 `json:"low"`
+		High float64 `json:"high"`
+	}
+)
+
+func inPercent(share instruction.Cycles) *jsonShare {
+	return &jsonShare{plain.Round(100*share.Low, 4) + 0, plain.Round(100*share.High, 4) + 0}
+}
+
+func (r Report) jsonGuest() *jsonGuest {
+	if r.Guest == nil {
+		return nil
+	}
+	g := &jsonGuest{Name: r.Guest.Name, Summary: r.guestLine(), Rate: plain.Round(r.Guest.rate, 6)}
+	if share, known := r.wholeLoss(); known {
+		g.Loss = inPercent(share)
+	}
+	return g
 }

@@ -50,10 +50,9 @@ func HTML(w io.Writer, r Report) error {
 		overview.Rows[1+i][workloadColumn].Link = "#" + anchor(workload.Name)
 		workloads.Blocks = append(workloads.Blocks, r.workloadSection(workload))
 	}
-	banner := r.banner()
-	whole := r
+	banner, whole := r.banner(), r
 	whole.All = true
-	return slices.Concat(whole.lead(causes, math.MaxInt), doc.Doc{overview}, r.nextSteps(causes), doc.Doc{doc.Notes(notes(r.Comparison)), r.shifts()}, r.functions(true), doc.Doc{
+	return slices.Concat(whole.lead(causes, math.MaxInt), doc.Doc{overview}, r.nextSteps(causes), doc.Doc{doc.Notes(notes(r.Comparison)), r.ranked(r.shifts(), math.MaxInt)}, r.functions(true), doc.Doc{
 		doc.Section{Title: "Figures that matter", Foldable: true, Blocks: doc.Doc{notable}},
 		doc.Titled("What differs between the hosts", whole.hosts()),
 		doc.Section{Title: "What the hosts share", Foldable: true, Blocks: doc.Doc{shared}},

@@ -3,6 +3,8 @@ package output
 
 import (
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
@@ -32,7 +34,7 @@ var Formats = doc.Formats[Writer]{
 	{Name: "json", Write: JSON},
 	{Name: "csv", Write: CSV},
 	{Name: "markdown", Write: func(w io.Writer, r Report) error { return r.summary().WriteMarkdown(w) }},
-	{Name: "mail", Write: Mail},
+	{Name: "mail", Write: func(w io.Writer, r Report) error { return r.summary().WriteWrapped(w, MailWidth) }},
 	{Name: "html", Write: HTML},
 	{Name: "junit", Write: JUnit},
 	{Name: "ktap", Write: KTAP},
@@ -43,11 +45,17 @@ func Text(w io.Writer, r Report) error {
 	if r.All {
 		return r.summary().WriteText(w)
 	}
-	return r.summary().WriteWrapped(w, ScreenWidth)
+	lines := slices.Collect(strings.Lines(r.summary().Wrapped(ScreenWidth)))
+	if len(lines) > screenLines { // Its shortest form has names or messages of many lines.
+		lines = lines[:screenLines-1]
+		for len(lines) > 1 && strings.HasSuffix(lines[len(lines)-1], "\\\n") {
+			lines = lines[:len(lines)-1]
+		}
+		lines = append(lines, "--all shows the rest.\n")
+	}
+	_, err := io.WriteString(w, strings.Join(lines, ""))
+	return err
 }
-
-// Mail writes that for a reply on a mailing list.
-func Mail(w io.Writer, r Report) error { return r.summary().WriteWrapped(w, MailWidth) }
 
 // Status returns what a command returns for a verdict: nil only for a pass.
 func Status(verdict compare.Verdict) error {
@@ -60,4 +68,44 @@ func Status(verdict compare.Verdict) error {
 		return fault.Inconclusive
 	}
 	return fault.Failure
+}
+
+// Gist is the one thing to say of a comparison. All of it is empty if nothing moved.
+type Gist struct {
+	Workload, Function string
+	Cycles             *compare.Cycles
+	Text               string
+}
+
+// Brief returns a comparison's dearest loss, or else what decided its verdict, or else its largest gain.
+func Brief(c *compare.Comparison) Gist {
+	causes := CausesOf(c)
+	of := func(cause Cause) Gist {
+		e := cause.Effects[0]
+		return Gist{e.Workload, cause.Name, (*compare.Cycles)(&e.Cycles), cause.Name + ": " + e.Text() + " in " + e.Workload + cause.andMore()}
+	}
+	switch worst := (Report{Comparison: c}).byVerdict()[0]; {
+	case len(causes.Losses) > 0:
+		return of(causes.Losses[0])
+	case c.Verdict != compare.Pass:
+		return Gist{Workload: worst.Name, Cycles: worst.Cycles, Text: worst.Name + ": " + gist(worst)}
+	case len(causes.Gains) > 0:
+		return of(causes.Gains[0])
+	}
+	return Gist{}
+}
+
+// Findings returns a comparison's verdict and its causes, for a document that has several.
+func Findings(c *compare.Comparison) doc.Doc {
+	const room = 6
+	r := Report{Comparison: c, nested: true}
+	causes := r.causes()
+	d := r.lead(causes, room)
+	d[0] = doc.Notes{string(c.Verdict) + ": " + Headline(c)}
+	if c.Verdict == compare.Pass {
+		return d
+	}
+	t := r.overview(causes, room)
+	t.After = nil
+	return append(d, t)
 }

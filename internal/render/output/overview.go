@@ -11,7 +11,76 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
+	"github.com/kvmbench/kvmbench/result"
 )
+
+// Headline says in one sentence, without the verdict's own word, what the
+// comparison found.
+func Headline(c *compare.Comparison) string {
+	var parts []string
+	for _, kind := range []struct {
+		verdict compare.Verdict
+		text    string
+	}{
+		{compare.Regression, "regressed"}, {compare.Error, "could not be compared"},
+		{compare.Inconclusive, "unsettled"}, {compare.Pass, "passed"}, {compare.Info, "not judged"},
+	} {
+		var names []string
+		for _, w := range c.Workloads {
+			if w.Verdict == kind.verdict {
+				names = append(names, w.Name)
+			}
+		}
+		switch {
+		case len(names) == 0:
+		case len(names) <= 3 && kind.verdict == c.Verdict && kind.verdict != compare.Pass:
+			parts = append(parts, strings.Join(names, ", ")+" "+kind.text)
+		default:
+			parts = append(parts, plain.Plural(len(names), "workload")+" "+kind.text)
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Notable returns the findings that a reader should see first: regressions,
+// inconclusive ones, changes that were let through, and improvements. Within each
+// kind primary figures come first, and then the largest changes.
+func Notable(workloads ...compare.Workload) []compare.Finding {
+	var found []compare.Finding
+	for _, w := range workloads {
+		for _, f := range w.Findings {
+			if rank(f) > 0 {
+				found = append(found, f)
+			}
+		}
+	}
+	weight := func(f compare.Finding) int {
+		if f.Primary {
+			return 2*rank(f) + 1
+		}
+		return 2 * rank(f)
+	}
+	slices.SortStableFunc(found, func(a, b compare.Finding) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(math.Abs(b.Change), math.Abs(a.Change)))
+	})
+	return found
+}
+
+func rank(f compare.Finding) int {
+	switch {
+	case f.Verdict == compare.Regression:
+		return 4
+	case f.Verdict == compare.Inconclusive:
+		return 3
+	case f.Verdict == compare.Improvement:
+		return 1
+	case f.Threshold > 0 && f.Change >= f.Threshold && (f.Primary || f.Verdict == compare.Info && f.Low >= f.Threshold):
+		return 2
+	case f.Metric == figure.Time && f.Threshold > 0 && f.Change >= 2*f.Threshold && math.IsNaN(f.Low): // Too few boots to judge it.
+		return 2
+	}
+	return 0
+}
 
 var worstFirst = []compare.Verdict{compare.Regression, compare.Error, compare.Inconclusive, compare.Pass, compare.Info}
 
@@ -142,4 +211,57 @@ func uneventful(w compare.Workload) string {
 		return moved(f)
 	}
 	return ""
+}
+
+func interval(f compare.Finding) string {
+	if !plain.Finite(f.Low + f.High) {
+		return "-"
+	}
+	return plain.Change(f.Low) + " to " + plain.Change(f.High)
+}
+
+// isTime reports whether a figure's unit is the clock's.
+func isTime(f compare.Finding) bool {
+	unit, _, _ := strings.Cut(f.Unit, "/")
+	return unit == result.ClockWall || unit == result.ClockInstructions || f.Metric == figure.Cycles
+}
+
+func isRow(f compare.Finding) bool { return figure.ID{Event: f.Event}.IsRow() }
+
+// Name says which of a workload's figures a finding is about.
+func Name(f compare.Finding) string {
+	switch title := figure.Lookup(f.Metric).Title; {
+	case figure.ID{Metric: f.Metric}.IsOwn():
+		return f.Reason
+	case f.Metric == figure.Count:
+		return rowName(f)
+	case !isRow(f):
+		return title
+	default:
+		return rowName(f) + " " + title
+	}
+}
+
+// NameOf is [Name] for a figure and its row's label.
+func NameOf(id figure.ID, label string) string {
+	return Name(compare.Finding{Event: id.Event, Reason: id.Reason, Metric: id.Metric, Label: label})
+}
+
+func rowName(f compare.Finding) string {
+	if f.Label != "" {
+		return fmt.Sprintf("%s %s (%s)", f.Event, f.Reason, f.Label)
+	}
+	return f.Event + " " + f.Reason
+}
+
+// Sentence spells a whole finding but for its workload.
+func Sentence(f compare.Finding) string {
+	change := plain.Change(f.Change)
+	if f.Metric == figure.Cycles {
+		return change + " in each operation: " + f.Why
+	}
+	if plain.Finite(f.Low + f.High) {
+		change += ", 95% interval " + interval(f)
+	}
+	return fmt.Sprintf("%s: %s to %s (%s): %s", Name(f), plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), change, f.Why)
 }

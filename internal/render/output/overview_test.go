@@ -99,3 +99,32 @@ var _ = It("a page lists every workload, and draws only the worst 64", func() {
 	Expect(strings.Count(page, `id="w-`)).To(Equal(64))
 	Expect(strings.Count(page, `href="#w-`)).To(Equal(64))
 })
+
+var _ = DescribeTable("the text fits 40 lines of 120 columns", func(workloads int, name, want string) {
+	of := func(cost float64) *result.Result {
+		r := testkit.Result(result.ClockWall)
+		for n := range workloads {
+			var groups []testkit.Exits
+			for i := range 90 {
+				groups = append(groups, testkit.Exits{Event: []string{result.VMExit, result.MMIO, result.IOPort}[i%3], Reason: fmt.Sprint(name, i), Count: 100 + i, Cost: cost})
+			}
+			boot := testkit.Boot(0, 0, groups...)
+			for i := range boot.Rows {
+				boot.Rows[i].Lacks = "quantiles"
+			}
+			r.Workloads = append(r.Workloads, result.Workload{Name: fmt.Sprint(name, n), Boots: []result.Boot{boot}})
+		}
+		return r
+	}
+	r := reportOf(of(1000), of(2000))
+	r.BaseName = name
+	text := written("text", r)
+	Expect(strings.Count(text, "\n")).To(BeNumerically("<=", 40))
+	Expect(strings.Split(text, "\n")).To(HaveEach(MatchRegexp(`^.{0,120}$`)))
+	Expect(text).To(And(HavePrefix("INCONCLUSIVE"), MatchRegexp(want)))
+},
+	Entry("of tables of several kinds", 1, "r", `(?s)vmexit .* r87 .*mmio .* r88 .*between the hosts`),
+	Entry("of many recordings", 30, "r", `--all has \d+ more tables`),
+	Entry("of names longer than a line", 1, strings.Repeat("r", 200), "between the hosts"),
+	Entry("of names longer than a screen", 1, strings.Repeat("r", 5000), "--all shows the rest"),
+)

@@ -34,30 +34,46 @@ func (r Report) isRanked(w compare.Workload) bool {
 
 // shifts gives the answer that people work out by hand where there is no verdict:
 // the reasons, ranked by their share of the change in total time.
-func (r Report) shifts() doc.Section {
-	section := doc.Titled("What changed, with no test of whether it is noise")
+func (r Report) shifts() (tables []*doc.Table) {
 	for _, w := range r.Workloads {
 		if !r.isRanked(w) {
 			continue
 		}
 		base, next, _ := figure.Alike(r.Base.Workload(w.Name), r.New.Workload(w.Name))
 		perSecond := !slices.ContainsFunc(slices.Concat(base.Boots, next.Boots), func(b result.Boot) bool { return b.Window == 0 })
-		if t := r.figureTable(w); t.Len() > 0 {
-			section.Blocks = append(section.Blocks, t)
+		per := map[bool]string{true: "/s"}[perSecond]
+		if t := figureTable(w); t.Len() > 0 {
+			tables = append(tables, t)
 		}
 		for i, kind := range shiftsByKind(base, next, perSecond) {
 			// In a trace the other kinds repeat the exits. A paste's tables were each chosen.
 			if i == 0 || r.All || kind[0].IsExit() || kind[0].Lacks != "" && (figure.Tabular(&base.Boots[0]) || figure.Tabular(&next.Boots[0])) {
-				t := r.shiftTable(kind, perSecond)
+				t := r.shiftTable(kind, per)
 				if kind[0].Event == result.Counter {
-					t = r.counterTable(kind, perSecond)
+					t = counterTable(kind, per)
 				}
 				if len(r.Workloads) > 1 {
 					t.Title = w.Name
 				}
-				section.Blocks = append(section.Blocks, t)
+				tables = append(tables, t)
 			}
 		}
+	}
+	return tables
+}
+
+// ranked shows up to most of those tables, and without All only the first rows of each.
+func (r Report) ranked(tables []*doc.Table, most int) doc.Section {
+	section := doc.Titled("What changed, with no test of whether it is noise")
+	for i, t := range tables {
+		if i == most {
+			section.Blocks = append(section.Blocks, doc.Notes{"--all has " + plain.Plural(len(tables)-i, "more table") + "."})
+			break
+		}
+		if !r.All {
+			t = new(*t).Cut(min(most, maxShifts), "and %d more; --all lists them")
+		}
+		section.Blocks = append(section.Blocks, t)
 	}
 	return section
 }
@@ -122,14 +138,11 @@ func (s shift) timeChange() float64 {
 }
 
 // shiftTable ranks one kind of row by time, or by count where there are no times.
-func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
-	change, of, per := shift.timeChange, "non-idle time", ""
+func (r Report) shiftTable(shifts []shift, per string) *doc.Table {
+	change, of := shift.timeChange, "non-idle time"
 	timed := slices.ContainsFunc(shifts, func(s shift) bool { return plain.Finite(s.timeChange()) })
 	if !timed {
 		change, of = shift.countChange, "the number of exits"
-	}
-	if perSecond {
-		per = "/s"
 	}
 	slices.SortStableFunc(shifts, func(a, b shift) int {
 		return cmp.Or(cmp.Compare(math.Abs(change(b)), math.Abs(change(a))), cmp.Compare(math.Abs(b.countChange()), math.Abs(a.countChange())))
@@ -144,15 +157,12 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 	time := func(ns float64) string { return plain.Time(ns, instructions) }
 	t := doc.NewTable("lrrrrRr", shifts[0].Event, "base count"+per, "new count"+per, "base mean", "new mean", "change in time"+per, "share")
 	for _, s := range shifts {
-		moved := signed(s.timeChange(), time)
+		moved := plain.Signed(s.timeChange(), time)
 		if s.Idle {
 			moved = "idle"
 		}
 		t.Add(s.Reason, count(s.base.count), count(s.next.count), time(s.base.time/s.base.count), time(s.next.time/s.next.count),
-			moved, plain.Known("%.1f%%", unsigned0(100*change(s)/net)))
-	}
-	if !r.All {
-		t.Cut(maxShifts, "and %d more; --all lists them")
+			moved, plain.Known("%.1f%%", 100*change(s)/net+0))
 	}
 	spellNet := time
 	if !timed {
@@ -160,7 +170,7 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 		t.Drop("base mean", "new mean", "change in time"+per)
 	}
 	if slices.ContainsFunc(shifts, func(s shift) bool { return plain.Finite(change(s)) }) {
-		t.After = append(t.After, "Each share is of the change in "+of+" over the rows that both sides give, which is "+signed(net, spellNet)+per+".")
+		t.After = append(t.After, "Each share is of the change in "+of+" over the rows that both sides give, which is "+plain.Signed(net, spellNet)+per+".")
 	}
 	if slices.ContainsFunc(shifts, func(s shift) bool { return math.IsNaN(s.countChange()) }) {
 		t.After = append(t.After, "A count of "+plain.Unknown+" is unknown, because that side leaves the row out.")
@@ -170,14 +180,13 @@ func (r Report) shiftTable(shifts []shift, perSecond bool) *doc.Table {
 
 // counterTable ranks counters by how far they moved. They overlap and differ in their
 // units, so each is measured against itself, and against chance.
-func (r Report) counterTable(shifts []shift, perSecond bool) *doc.Table {
+func counterTable(shifts []shift, per string) *doc.Table {
 	moved := func(s shift) float64 {
 		base, next := s.base.count, s.next.count
 		return math.Abs(math.Log((next + tuning.Few) / (base + tuning.Few)))
 	}
 	shifts = slices.DeleteFunc(shifts, func(s shift) bool { return s.base.count == 0 && s.next.count == 0 })
 	slices.SortStableFunc(shifts, func(a, b shift) int { return cmp.Compare(moved(b), moved(a)) })
-	per := map[bool]string{true: "/s"}[perSecond]
 	t := doc.NewTable("lrrR", result.Counter, "base"+per, "new"+per, "change")
 	for _, s := range shifts {
 		name := s.Reason
@@ -185,9 +194,6 @@ func (r Report) counterTable(shifts []shift, perSecond bool) *doc.Table {
 			name += " (" + s.Label + ")"
 		}
 		t.Add(name, count(s.base.count), count(s.next.count), plain.Known("%+.1f%%", 100*s.countChange()/s.base.count))
-	}
-	if !r.All {
-		t.Cut(maxShifts, "and %d more; --all lists them")
 	}
 	return t
 }
@@ -200,7 +206,7 @@ func count(n float64) string {
 }
 
 // figureTable sets a benchmark's figures side by side, the furthest apart first.
-func (r Report) figureTable(w compare.Workload) *doc.Table {
+func figureTable(w compare.Workload) *doc.Table {
 	own := slices.DeleteFunc(slices.Clone(w.Findings), func(f compare.Finding) bool { return f.Metric != figure.Own && f.Metric != figure.OwnHigher })
 	moved := func(f compare.Finding) float64 { return math.Abs(math.Log(f.New / f.Base)) }
 	slices.SortStableFunc(own, func(a, b compare.Finding) int { return cmp.Compare(moved(b), moved(a)) })
@@ -208,27 +214,5 @@ func (r Report) figureTable(w compare.Workload) *doc.Table {
 	for _, f := range own {
 		t.Add(f.Reason, plain.Value(f.Base, f.Unit), plain.Value(f.New, f.Unit), plain.Known("%+.1f%%", 100*(f.New/f.Base-1)))
 	}
-	if !r.All {
-		t.Cut(maxShifts, "and %d more; --all lists them")
-	}
 	return t
-}
-
-// signed spells a change with its sign.
-func signed(change float64, speller func(float64) string) string {
-	switch {
-	case change > 0:
-		return "+" + speller(change)
-	case change < 0:
-		return "-" + speller(-change)
-	}
-	return speller(change)
-}
-
-// unsigned0 keeps a zero that was divided by a negative number from being spelled "-0".
-func unsigned0(v float64) float64 {
-	if v == 0 {
-		return 0
-	}
-	return v
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 )
@@ -60,10 +61,7 @@ func Functions(explained []*profile.Explanation, all bool) doc.Section {
 		listed = append(listed, f)
 		brief[where] = append(brief[where], strings.TrimSuffix(fmt.Sprintf("%s %s (%s)", f.Name, fine(f.Change()), labMark(f)), " ()"))
 	}
-	if len(explained) == 1 {
-		t.Drop("workloads")
-	}
-	blocks := doc.Doc{t}
+	blocks := doc.Doc{byWorkload(t, explained)}
 	for _, where := range groups {
 		blocks = append(blocks, doc.Section{Title: "Smaller changes in " + where, Foldable: true, Blocks: doc.Doc{doc.Lines(fill(brief[where]))}})
 	}
@@ -118,6 +116,14 @@ func among(workloads []string, explained []*profile.Explanation) string {
 	return strings.Join(workloads, ", ")
 }
 
+// byWorkload keeps a table's column of workloads only if there are several.
+func byWorkload(t *doc.Table, explained []*profile.Explanation) *doc.Table {
+	if len(explained) == 1 {
+		t.Drop("workloads")
+	}
+	return t
+}
+
 // fill lists items in as few lines as fit.
 func fill(items []string) (lines []string) {
 	for _, item := range items {
@@ -169,10 +175,7 @@ func Waits(explained ...*profile.Explanation) doc.Section {
 	for _, s := range profile.SharedWaits(explained) {
 		t.Add(counts(s.What.Count), s.What.Name, s.What.Object, s.What.In, among(s.Workloads, explained))
 	}
-	if len(explained) == 1 {
-		t.Drop("workloads")
-	}
-	return doc.Titled("Where the idle time is waited, in each operation", t.Cut(maxCostly, "and %d more"))
+	return doc.Titled("Where the idle time is waited, in each operation", byWorkload(t, explained).Cut(maxCostly, "and %d more"))
 }
 
 // Costly lists the functions in which the classes of costly instructions and calls
@@ -188,13 +191,10 @@ func Costly(explained []*profile.Explanation, keep func(workload, class string) 
 			costs = append(costs, cost)
 		}
 	}
-	if len(explained) == 1 {
-		t.Drop("workloads")
-	}
 	if all {
-		return doc.Titled("Costly instructions and calls in each operation", t, costs)
+		return doc.Titled("Costly instructions and calls in each operation", byWorkload(t, explained), costs)
 	}
-	return doc.Titled("Costly instructions and calls that changed, in each operation", t.Cut(maxCostly, "and %d more; \"kvmbench explain --all\" lists them"), costs)
+	return doc.Titled("Costly instructions and calls that changed, in each operation", byWorkload(t, explained).Cut(maxCostly, "and %d more; \"kvmbench explain --all\" lists them"), costs)
 }
 
 func costOf(name string) string {
@@ -203,9 +203,51 @@ func costOf(name string) string {
 	case !known:
 		return ""
 	case class.Priced():
-		return fmt.Sprintf("%s (%s) costs %s cycles on hardware.", name, class.Holds, Span(class.Cycles))
+		return fmt.Sprintf("%s (%s) costs %s to %s cycles on hardware.", name, class.Holds, plain.Value(math.Round(class.Cycles.Low), ""), plain.Value(math.Round(class.Cycles.High), ""))
 	}
 	return fmt.Sprintf("%s counts %s. The cost on hardware: %s.", name, class.Holds, class.Cost)
 }
 
 func anyClass(string, string) bool { return true }
+
+// sharedCauses lists each cause of several workloads once, by its share of their changes.
+func sharedCauses(explained []*profile.Explanation, all bool) doc.Section {
+	type shared struct {
+		profile.Cause
+		workload string
+		others   int
+		// weight is its share of the changes in all, and most that in the workload where it is largest.
+		weight, most float64
+	}
+	var found []*shared
+	for _, e := range explained {
+		causes, whole := e.Causes(), 0.0
+		for _, c := range causes {
+			whole += math.Abs(c.Cycles.Mid())
+		}
+		for _, c := range causes {
+			i := slices.IndexFunc(found, func(s *shared) bool { return s.Name == c.Name })
+			if i < 0 {
+				i, found = len(found), append(found, &shared{Cause: c, workload: e.Workload, others: -1})
+			}
+			s, share := found[i], math.Abs(c.Cycles.Mid())/max(1, whole)
+			s.others, s.weight = s.others+1, s.weight+share
+			if share > s.most {
+				s.Cause, s.most, s.workload = c, share, e.Workload
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *shared) int { return cmp.Compare(b.weight, a.weight) })
+	t := doc.NewTable("Rcml", "cycles", "cause", "through", "workloads")
+	for _, s := range found {
+		where := s.workload
+		if s.others > 0 {
+			where += fmt.Sprintf(" and %d more", s.others)
+		}
+		t.Add(signedSpan(s.Cycles), s.Name, cmp.Or(s.Through...), where)
+	}
+	if !all {
+		t = t.Cut(maxShared, "and %d more")
+	}
+	return doc.Titled("Causes, with their cost on hardware in an operation of the workload that is named", t)
+}

@@ -3,6 +3,7 @@ package why
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/profile"
@@ -47,7 +49,7 @@ func (v view) headline() string {
 	}
 	percent := func(part float64) string { return strconv.Itoa(int(math.Round(100*part/change(trips)))) + "%" }
 	kernel := percent(change(v.Sum((*profile.Function).InKernel)))
-	if idle := change(v.Sum((*profile.Function).Idle)); percent(idle) != "0%" {
+	if idle := change(v.Sum((*profile.Function).Idle)); math.Round(100*idle/change(trips)) != 0 {
 		return fmt.Sprintf("%s. Host functions account for %s of that, the VMM for %s, and waiting for %s.", text, kernel, percent(vmm), percent(idle))
 	}
 	return fmt.Sprintf("%s. Host functions account for %s of that, and the VMM for %s.", text, kernel, percent(vmm))
@@ -106,9 +108,7 @@ func labMark(f *profile.Function) string {
 	return ""
 }
 
-func marks(f *profile.Function) string {
-	return strings.Join(slices.DeleteFunc([]string{f.Status(), labMark(f)}, func(mark string) bool { return mark == "" }), ", ")
-}
+func marks(f *profile.Function) string { return strings.Trim(f.Status()+", "+labMark(f), ", ") }
 
 // shorten keeps the largest rises and falls of a list that has the largest rise
 // first, and says what it left out.
@@ -203,4 +203,51 @@ func caveats(e *profile.Explanation, functions []*profile.Function) (notes doc.N
 		notes = append(notes, `Code marked "lab only" does not run on hardware. It runs in the lab, `+cmp.Or(e.Sides[1].Detour().Why, e.Sides[0].Detour().Why)+".")
 	}
 	return notes
+}
+
+// signedSpan spells a change in cycles, with the end that is nearer to 0 first.
+func signedSpan(c instruction.Cycles) string {
+	if c.High <= 0 {
+		return plain.Range(c.High, c.Low)
+	}
+	return plain.Range(c.Low, c.High)
+}
+
+// weighed reports whether the emulator made the profiles, so that they have a cost in cycles.
+func (v view) weighed() bool { return v.Sides[1].Tracer == nil }
+
+// besides says what a cause changes besides its plain instructions.
+func besides(c profile.Cause) string {
+	var parts []string
+	if math.Abs(c.Change.Switches) >= 0.05 {
+		parts = append(parts, "exits "+fine(c.Change.Switches))
+	}
+	for _, class := range slices.Sorted(maps.Keys(c.Change.Costly)) {
+		parts = append(parts, class+" "+fine(c.Change.Costly[class]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// causes lists what the change would cost on hardware. A tracer's profile has only times.
+func (v view) causes(all bool) *doc.Table {
+	t := doc.NewTable("Rcm", "change", "cause", "through")
+	t.Title = "Causes, in which renaming and inlining cancel out"
+	if v.weighed() {
+		_, whole := v.Work()
+		t = doc.NewTable("Rrcmlm", "cycles", "instructions", "cause", "in", "also", "through")
+		t.Title = fmt.Sprintf("On hardware the change would cost %s cycles. Its causes, in which renaming and inlining cancel out", signedSpan(whole))
+	}
+	causes := v.Causes()
+	kept, _ := shorten(v, causes, all, func(c profile.Cause) float64 { return c.Cycles.Mid() }, "cause")
+	for _, c := range kept {
+		if through := strings.Join(c.Through, ", "); v.weighed() {
+			t.Add(signedSpan(c.Cycles), plain.Whole(c.Change.Instructions), c.Name, c.Object, besides(c), through)
+		} else {
+			t.Add(v.signed(c.Change.Instructions), c.Name, through)
+		}
+	}
+	if len(kept) < len(causes) {
+		t.After = []string{fmt.Sprintf("and %d smaller; --all lists every cause", len(causes)-len(kept))}
+	}
+	return t
 }

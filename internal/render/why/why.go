@@ -3,11 +3,14 @@
 package why
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"math"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/profile"
+	"github.com/kvmbench/kvmbench/internal/render/chart"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -48,7 +51,7 @@ func overview(explained []*profile.Explanation, all bool) doc.Doc {
 	totals := doc.NewTable("lrrRr", "instructions in each operation", "base", "new", "change", "cycles on hardware")
 	for _, e := range explained {
 		_, cycles := e.Work()
-		totals.Add(append(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total(), e.Roots[1].Total()}), SignedSpan(cycles))...)
+		totals.Add(append(view{e}.row(e.Workload, [2]float64{e.Roots[0].Total(), e.Roots[1].Total()}), signedSpan(cycles))...)
 	}
 	return doc.Doc{banner, totals, sharedCauses(explained, all), Functions(explained, all), Waits(explained...), Costly(explained, anyClass, false)}
 }
@@ -87,13 +90,10 @@ func (v view) instructions() bool { return v.Sides[1].Origin.Clock == result.Clo
 func (v view) time(t float64) string { return plain.Time(t, v.instructions()) }
 
 func (v view) signed(t float64) string {
-	switch rounded := math.Round(t); {
-	case rounded > 0:
-		return "+" + v.time(rounded)
-	case rounded < 0:
-		return v.time(rounded)
+	if !(math.Abs(t) >= 0.5) {
+		return "0"
 	}
-	return "0"
+	return plain.Signed(math.Round(t), v.time)
 }
 
 func (v view) unit() string {
@@ -114,4 +114,45 @@ func counts(n [2]float64) string {
 		return base
 	}
 	return base + " → " + next
+}
+
+// narrowest is the share of a graph's width below which a frame is left out.
+const narrowest = 0.001
+
+func (v view) flameGraph(side int) doc.Charts { return doc.Wide(chart.Flame(v.flame(side))) }
+
+// flame lays out one side's call paths, with the colour of each function's
+// change. Colours go by function and not by path, since one renamed caller
+// would otherwise make all that it calls look new. Idle time is left out.
+func (v view) flame(side int) chart.Frame {
+	largest, work := 1.0, v.Sum(func(f *profile.Function) bool { return !f.Idle() })
+	for _, f := range v.Functions {
+		if !f.Idle() {
+			largest = max(largest, f.Size())
+		}
+	}
+	percent := func(part, whole float64) float64 { return math.Floor(1e5*part/cmp.Or(whole, 1)) / 1e3 }
+	var lay func(callees []*profile.Call, callers float64) []chart.Frame
+	lay = func(callees []*profile.Call, callers float64) (frames []chart.Frame) {
+		for _, c := range callees {
+			f := c.Of
+			if f.Idle() || c.Total() <= narrowest*work[side] {
+				continue
+			}
+			b := chart.Frame{Name: f.Name, Width: percent(c.Total(), callers), Tone: "regression", Only: f.Status() != "", Children: lay(c.Callees, c.Total())}
+			if f.Change() < 0 {
+				b.Tone = "improvement"
+			}
+			b.Strength = int(70 * math.Sqrt(math.Round(f.Size())/largest))
+			b.Tip = fmt.Sprintf("%s (%s) %s\nhere: %s with its callees, %s its own\non all paths: %s to %s (%s), calls %s", f.Name, f.Object, marks(f),
+				v.time(c.Total()), v.time(c.Instructions), v.time(f.Own[0]), v.time(f.Own[1]), v.signed(f.Change()), counts(f.Calls))
+			frames = append(frames, b)
+		}
+		return frames
+	}
+	// Both graphs are to one scale.
+	return chart.Frame{
+		Name: v.Workload, Tip: v.time(work[side]) + v.unit(), Tone: "regression",
+		Width: percent(work[side], max(1, work[0], work[1])), Children: lay(v.Roots[side].Callees, work[side]),
+	}
 }

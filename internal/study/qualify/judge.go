@@ -71,9 +71,7 @@ func (r *record) writeWith(dir string, report output.Report) error {
 	}
 	// Where the comparison does not tell the whole story, the record stands in for it.
 	if report.Comparison != nil && report.Verdict == r.Verdict {
-		if err := atomicfile.Write(filepath.Join(dir, junitFile), func(w io.Writer) error {
-			return output.JUnitSuites(w, []output.JUnitSuite{{Name: report.NewName, Report: report}})
-		}); err != nil {
+		if err := atomicfile.Write(filepath.Join(dir, junitFile), func(w io.Writer) error { return output.JUnitSuite(w, report.NewName, report) }); err != nil {
 			return err
 		}
 	}

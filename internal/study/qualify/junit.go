@@ -49,13 +49,12 @@ func (c row) junit() (part junitSuites, err error) {
 	if data, err := os.ReadFile(filepath.Join(c.dir, junitFile)); err == nil && c.Verdict != "" && xml.Unmarshal(data, &part) == nil {
 		return part, nil
 	}
-	if c.Verdict == compare.Info { // The name has nothing that XML must escape.
-		return junitSuites{Tests: 1, Skipped: 1, Suites: "\n" + ` <testsuite name="` + c.Name + `" tests="1" failures="0" errors="0" skipped="1">` +
-			`<testcase name="comparison" classname="` + c.Name + `"><skipped message="saved as the baseline"/></testcase></testsuite>`}, nil
+	verdict, why := c.counts, strings.Join(append([]string{cmp.Or(c.Headline, "the cell has not run")}, c.Details...), "\n")
+	if c.Verdict == compare.Info {
+		verdict, why = compare.Info, "saved as the baseline"
 	}
 	var made bytes.Buffer
-	why := strings.Join(append([]string{cmp.Or(c.Headline, "the cell has not run")}, c.Details...), "\n")
-	if err := output.JUnitSuites(&made, []output.JUnitSuite{{Name: c.Name, Broken: why, Verdict: c.counts}}); err != nil {
+	if err := output.JUnitStandIn(&made, c.Name, verdict, why); err != nil {
 		return part, err
 	}
 	err = xml.Unmarshal(made.Bytes(), &part)

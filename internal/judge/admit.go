@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
@@ -38,7 +39,7 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 		w.flawed(Error, fmt.Sprintf("the base has no %s %s, which the workload exists to cause", cause.Event, cause.Reason))
 	}
 	if w.base.Per() == figure.PerBoot && len(a.Boots[0].Rows) > 0 {
-		w.notes = append(w.notes, "The source gives no duration, so counts are compared as if every recording were equally long")
+		w.notes = append(w.notes, note{text: "The source gives no duration, so counts are compared as if every recording were equally long"})
 	}
 	w.match()
 	w.weigh(next.Origin.Arch)
@@ -137,7 +138,7 @@ func (w *Workload) usable(side string, of result.Workload) *result.Workload {
 		seen[mark]++
 		return of.IsRecording() && !w.lab && seen[mark] > 1
 	}); copies > 0 {
-		w.notes = append(w.notes, "Some boots are copies of one recording, and each set of copies counts as one boot")
+		w.notes = append(w.notes, note{text: "Some boots are copies of one recording, and each set of copies counts as one boot"})
 	}
 	if n, had := drop(figure.Holed); n > 0 {
 		w.untraced = w.untraced || n == had
@@ -172,14 +173,23 @@ func (w *Workload) usable(side string, of result.Workload) *result.Workload {
 	return &of
 }
 
+// note is a caveat. That of some boots names the side that has it, or both.
+type note struct{ side, text string }
+
 // warn notes a side's warning. One that both have stands once.
 func (w *Workload) warn(side, text string) {
-	note := strings.ToUpper(side[:1]) + side[1:] + ": " + text
-	if side == "new" && slices.Contains(w.notes, "Base: "+text) || slices.Contains(w.notes, "Both sides: "+text) {
-		note = "Both sides: " + text
-		w.notes = slices.DeleteFunc(w.notes, func(other string) bool { return other == "Base: "+text })
+	if slices.ContainsFunc(w.notes, func(n note) bool { return n.text == text && n.side != side }) {
+		side = "both sides"
+		w.notes = slices.DeleteFunc(w.notes, func(n note) bool { return n.text == text && n.side != side })
 	}
-	w.notes = append(w.notes, note)
+	w.notes = append(w.notes, note{side, text})
+}
+
+func (w *Workload) caveats() (all []string) {
+	for _, n := range w.notes {
+		all = append(all, strings.TrimPrefix(plain.Capital(n.side)+": "+n.text, ": "))
+	}
+	return all
 }
 
 // Sound reports whether all of a workload's boots could be judged.

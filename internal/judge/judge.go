@@ -185,7 +185,7 @@ func (c *Comparison) addNotes(o *Options) {
 		return notes
 	}
 	c.Unchecked = gather(func(w *Workload) []string { return w.unchecked })
-	for _, note := range gather(func(w *Workload) []string { return w.notes }) {
+	for _, note := range gather((*Workload).caveats) {
 		c.Notes = append(c.Notes, note+".")
 	}
 	var ids []figure.ID

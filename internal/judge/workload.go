@@ -39,8 +39,9 @@ type Workload struct {
 	test bool
 	move move
 	// flaw is the verdict that missing evidence forces, unless a figure regresses.
-	flaw             Verdict
-	notes, unchecked []string
+	flaw      Verdict
+	notes     []note
+	unchecked []string
 }
 
 // Figure is one figure on both sides, and its verdict. What is not known is NaN.

@@ -119,6 +119,15 @@ func maskOf(secret string) string {
 	return fmt.Sprintf("%s%.3x", maskPrefix, sum)
 }
 
+// MaskEachLine is [Mask] for a long text, of which few lines need a close look.
+func MaskEachLine(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(Mask(line))
+	}
+	return out.String()
+}
+
 // MaskLines returns a writer that masks each line on its way to w. Close writes
 // an unfinished last line, and closes w.
 func MaskLines(w io.WriteCloser) io.WriteCloser { return &lineMasker{to: w} }
@@ -141,12 +150,8 @@ func (m *lineMasker) Write(data []byte) (int, error) {
 }
 
 func (m *lineMasker) flush(n int) error {
-	var out strings.Builder
-	for line := range bytes.Lines(m.held[:n]) {
-		out.WriteString(Mask(string(line)))
-	}
+	_, err := io.WriteString(m.to, MaskEachLine(string(m.held[:n])))
 	m.held = slices.Delete(m.held, 0, n)
-	_, err := io.WriteString(m.to, out.String())
 	return err
 }
 

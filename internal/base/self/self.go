@@ -43,7 +43,7 @@ func For(ctx context.Context, arch, dir string) (string, error) {
 			return path, nil
 		}
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, Module+"/cmd/kvmbench")
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, modulePath+"/cmd/kvmbench")
 	cmd.Dir = source(ctx)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -62,7 +62,7 @@ func source(ctx context.Context) string {
 			return filepath.Dir(file)
 		}
 	}
-	dir, _ := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", Module+"@"+Version()).Output()
+	dir, _ := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", modulePath+"@"+Version()).Output()
 	return strings.TrimSpace(string(dir))
 }
 
@@ -78,8 +78,8 @@ func Digest() string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }
 
-// Module is the import path of the project.
-const Module = "github.com/kvmbench/kvmbench"
+// modulePath is the import path of the project.
+const modulePath = "github.com/kvmbench/kvmbench"
 
 // release is set by the linker in packaged builds.
 var release string
@@ -91,7 +91,7 @@ func Version() string {
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == Module && module.Version != "" && module.Version != "(devel)" {
+			if module.Path == modulePath && module.Version != "" && module.Version != "(devel)" {
 				return module.Version
 			}
 		}

@@ -160,7 +160,7 @@ var _ = Describe("a session", func() {
 	search := func() (string, error) {
 		var out strings.Builder
 		booted = nil
-		l := List{Session: session(), Subject: Subjects[0], Versions: kernels, Out: &out}
+		l := List{Session: session(), Subject: subjects[0], Versions: kernels, Out: &out}
 		Expect(l.Prepare(ctx)).To(Succeed())
 		Expect(l.AimAtEnds(ctx, compare.Options{}, 0.5)).To(Succeed())
 		err := l.Find(ctx)
@@ -192,7 +192,7 @@ var _ = Describe("a session", func() {
 	It("answers git for a commit", func() {
 		step := func(kernel int, build string) error {
 			s := session()
-			s.Options.Kernel, s.varied = kernels[kernel], Subjects[:1]
+			s.Options.Kernel, s.varied = kernels[kernel], subjects[:1]
 			Expect(s.Aim(counted(3000), counted(3300), compare.Options{}, 0.5)).To(Succeed())
 			found, err := s.Step(ctx, build, io.Discard)
 			if err != nil {

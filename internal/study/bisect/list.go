@@ -23,8 +23,8 @@ type Subject struct {
 	Value func(*config.Options) *string
 }
 
-// Subjects lists them.
-var Subjects = []Subject{
+// subjects lists them.
+var subjects = []Subject{
 	{"kernel", func(o *config.Options) *string { return &o.Kernel }},
 	{"qemu", func(o *config.Options) *string { return &o.QEMU }},
 	{"guest-kernel", func(o *config.Options) *string { return &o.GuestKernel }},
@@ -171,11 +171,50 @@ const PartialAdvice = "The slowdown seems to come in more than one step; a lower
 // FindSubject returns the subject with a flag's name.
 func FindSubject(flag string) (Subject, error) {
 	var flags []string
-	for _, s := range Subjects {
+	for _, s := range subjects {
 		flags = append(flags, s.Flag)
 	}
 	if i := slices.Index(flags, strings.ToLower(strings.TrimLeft(flag, "-"))); i >= 0 {
-		return Subjects[i], nil
+		return subjects[i], nil
 	}
 	return Subject{}, fmt.Errorf("cannot vary %q; choose among %s", flag, strings.Join(flags, ", "))
+}
+
+// Search finds the first bad one of n versions, given that the one before the
+// first is good and the one after the last is bad. It returns the last version
+// known to be good, or -1, and the first known to be bad, or n. Any between
+// them were skipped.
+func Search(n int, try func(version int) (Answer, error)) (good, bad int, err error) {
+	good, bad = -1, n
+	skipped := map[int]bool{}
+	for {
+		next := nearestMiddle(good, bad, skipped)
+		if next < 0 {
+			return good, bad, nil
+		}
+		answer, err := try(next)
+		switch {
+		case err != nil:
+			return good, bad, err
+		case answer == Good:
+			good = next
+		case answer == Bad:
+			bad = next
+		default:
+			skipped[next] = true
+		}
+	}
+}
+
+// nearestMiddle returns the version to try between two others, or -1.
+func nearestMiddle(good, bad int, skipped map[int]bool) int {
+	middle := good + (bad-good)/2
+	for distance := range bad - good {
+		for _, version := range []int{middle - distance, middle + distance} {
+			if good < version && version < bad && !skipped[version] {
+				return version
+			}
+		}
+	}
+	return -1
 }

@@ -1,17 +1,17 @@
-// This file measures a host's noise from unchanged runs, and writes the
-// policy that suits it.
-
 package history
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/result"
@@ -20,8 +20,8 @@ import (
 // widest is the largest threshold worth having.
 const widest = 1.0
 
-// CalibratedFigure is the noise of one gated figure.
-type CalibratedFigure struct {
+// noisyFigure is the noise of one gated figure.
+type noisyFigure struct {
 	*judge.Figure
 	judge.Noise
 	// Advised is the threshold that the noise calls for, and is at least the default.
@@ -30,7 +30,7 @@ type CalibratedFigure struct {
 
 // Calibration is the noise of a host.
 type Calibration struct {
-	Figures []CalibratedFigure
+	Figures []noisyFigure
 	joined  *result.Result
 }
 
@@ -46,7 +46,7 @@ func Calibrate(joined *result.Result) (*Calibration, error) {
 			if f.Threshold == 0 || f.Metric == figure.Count || len(f.BaseBoots) < 2 || !(slices.Min(f.BaseBoots) > 0) {
 				continue
 			}
-			found := CalibratedFigure{Figure: f, Noise: f.Noise(), Advised: f.Threshold}
+			found := noisyFigure{Figure: f, Noise: f.Noise(), Advised: f.Threshold}
 			if found.Reach*f.Base > f.Allowance {
 				found.Advised = math.Ceil(200*found.Reach) / 200
 			}
@@ -62,7 +62,7 @@ func Calibrate(joined *result.Result) (*Calibration, error) {
 
 // Changed counts the figures for which the policy has a rule.
 func (c *Calibration) Changed() int {
-	return len(slices.DeleteFunc(slices.Clone(c.Figures), func(f CalibratedFigure) bool { return f.Advised == f.Threshold }))
+	return len(slices.DeleteFunc(slices.Clone(c.Figures), func(f noisyFigure) bool { return f.Advised == f.Threshold }))
 }
 
 // WriteTable writes each figure's noise.
@@ -88,4 +88,64 @@ func (c *Calibration) WriteTable(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, doc.Columns("llrrrrl", rows))
 	return err
+}
+
+// scopes say which figures share an entry, from one each to one for a metric.
+var scopes = []struct {
+	remark string
+	match  func(noisyFigure) string
+}{
+	{"", func(f noisyFigure) string {
+		return fmt.Sprintf("workload: %q, event: %s, reason: %q, metric: %s", f.Workload, f.Event, f.Reason, f.Metric)
+	}},
+	{"the rows of a workload", func(f noisyFigure) string {
+		return fmt.Sprintf("workload: %q, event: %s, metric: %s", f.Workload, f.Event, f.Metric)
+	}},
+	{"all workloads and rows", func(f noisyFigure) string { return fmt.Sprintf("event: %s, metric: %s", f.Event, f.Metric) }},
+}
+
+// WritePolicy writes a policy that widens the thresholds of the noisy figures.
+// Where an entry for each would be more than a policy may hold, figures share one.
+func (c *Calibration) WritePolicy(w io.Writer) (err error) {
+	for _, scope := range scopes {
+		text := c.policy(scope.remark, scope.match)
+		err = policy.Fits(text)
+		if err == nil {
+			_, err = w.Write(text)
+			break
+		}
+	}
+	return err
+}
+
+func (c *Calibration) policy(shared string, match func(noisyFigure) string) []byte {
+	var matches []string
+	advised := map[string]float64{}
+	for _, f := range c.Figures {
+		if m := match(f); f.Advised > f.Threshold {
+			if advised[m] == 0 {
+				matches = append(matches, m)
+			}
+			advised[m] = max(advised[m], f.Advised)
+		}
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "# Written by \"kvmbench calibrate\". Runs: %d. CPU: %s\n", figure.Runs(c.joined), plain.Line(c.joined.Origin.CPU))
+	if shared != "" {
+		fmt.Fprintf(&out, "# Too many figures are noisy for an entry each, so %s share the widest threshold that any needs.\n", shared)
+	}
+	out.WriteString("version: 1\nrules:")
+	if len(matches) == 0 {
+		out.WriteString(" [] # The default thresholds suit this host.")
+	}
+	for _, m := range matches {
+		setting := "threshold: " + plain.Percent(advised[m])
+		if advised[m] > widest && shared == "" {
+			setting = "report-only: true"
+		} else if advised[m] > widest {
+			setting = "threshold: 100%" // One wild figure must not switch off the others.
+		}
+		fmt.Fprintf(&out, "\n  - {%s, %s}", m, setting)
+	}
+	return []byte(out.String() + "\n")
 }

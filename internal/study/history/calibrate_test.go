@@ -17,7 +17,7 @@ var _ = It("writes a policy that can be read again, however many figures are noi
 	c := &Calibration{joined: &result.Result{}}
 	for i := range 11000 {
 		f := &judge.Figure{ID: figure.ID{Workload: fmt.Sprint("workload-", i%20), Event: result.VMExit, Reason: fmt.Sprint("reason-", i), Metric: figure.TrimmedMean}, Threshold: 0.05}
-		c.Figures = append(c.Figures, CalibratedFigure{Figure: f, Advised: 0.06 + float64(i%20)/100})
+		c.Figures = append(c.Figures, noisyFigure{Figure: f, Advised: 0.06 + float64(i%20)/100})
 	}
 	var text bytes.Buffer
 	Expect(c.WritePolicy(&text)).To(Succeed())

@@ -8,11 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/judge"
-	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
@@ -103,7 +102,7 @@ func analyse(source Source, nights []Night, o Options, alpha float64) (*History,
 	}
 	if aside != nil {
 		slices.Sort(aside)
-		h.note("Odd for one night only, and set aside: " + some(slices.Compact(aside), 5) + ".")
+		h.note("Odd for one night only, and set aside: " + plain.Some(slices.Compact(aside), 5) + ".")
 	}
 	h.noteGaps(source, courses)
 	if len(h.Nights) == 1 {
@@ -145,7 +144,7 @@ func (h *History) noteGaps(source Source, courses []*course) {
 		}
 	}
 	if len(source.Broken) > 0 {
-		h.note("The cell broke or did not run in " + some(source.Broken, 5) + ".")
+		h.note("The cell broke or did not run in " + plain.Some(source.Broken, 5) + ".")
 	}
 	if n := len(h.Nights); 2*h.gaps >= max(1, n+len(source.Broken)) || n > 0 && source.brokenAfter(h.Nights[n-1].File) {
 		h.doubt("The latest night, or half of the nights, gave no usable result. Repair the runs, or choose others with --cell and --workload.")
@@ -170,19 +169,6 @@ func (h *History) admit(o Options) error {
 		}
 	}
 	return nil
-}
-
-// leads reports whether the figure stands for its whole workload.
-func (t *Trend) leads() bool {
-	return !t.IsRow() && (t.Metric == figure.RoundTrip || t.Metric == figure.Total || t.Metric == figure.Time)
-}
-
-// some lists the first few names.
-func some(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 // Event is the figures that stepped on one night, or all those that crept.

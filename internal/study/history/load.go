@@ -19,7 +19,9 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/judge/tuning"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -38,6 +40,18 @@ type Source struct {
 	Found bool
 	// Broken lists the cell's folders that hold no result.
 	Broken []string
+}
+
+// Inputs returns the files that the history rests on. A night also keeps its state
+// beside each result, and two folders up.
+func (s Source) Inputs() []string {
+	inputs := slices.Clone(s.Files)
+	for _, stored := range s.Files {
+		if s.Cell != "" {
+			inputs = append(inputs, filepath.Join(stored, "..", night.RecordFile), filepath.Join(stored, "../../..", night.ManifestFile))
+		}
+	}
+	return inputs
 }
 
 // Find returns the histories in the given files or folders.
@@ -69,9 +83,9 @@ func Find(paths []string) ([]Source, error) {
 			case err != nil:
 				return err
 			case entry.IsDir() && isRun(file):
-				cells, err := os.ReadDir(filepath.Join(file, "cells"))
+				cells, err := os.ReadDir(filepath.Join(file, night.CellsDir))
 				for _, cell := range cells {
-					if stored := filepath.Join(file, "cells", cell.Name(), "result.json"); exists(stored) {
+					if stored := filepath.Join(file, night.CellsDir, cell.Name(), night.ResultFile); workdir.Exists(stored) {
 						add(cell.Name(), stored, true)
 					} else {
 						s := sourceOf(cell.Name())
@@ -101,12 +115,7 @@ func Find(paths []string) ([]Source, error) {
 }
 
 func isRun(dir string) bool {
-	return exists(filepath.Join(dir, "run.json")) && exists(filepath.Join(dir, "cells"))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	return workdir.Exists(filepath.Join(dir, night.ManifestFile)) && workdir.Exists(filepath.Join(dir, night.CellsDir))
 }
 
 // load reads the nights. Those found in folders are ordered by when they were

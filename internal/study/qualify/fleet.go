@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/slurm"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
@@ -45,7 +47,7 @@ type Slurm struct {
 
 // RunJob measures the cell whose job is in dir.
 func RunJob(ctx context.Context, dir string, progress io.Writer) error {
-	j, err := readJSON[job](filepath.Join(dir, jobFile))
+	j, err := night.ReadJSON[job](filepath.Join(dir, jobFile))
 	if err != nil {
 		return err
 	}
@@ -137,9 +139,9 @@ func (r *runner) onSlurm(ctx context.Context, pending []plan.Cell) error {
 
 // lastAttempt returns the folder of a cell's latest job, or "".
 func (r *runner) lastAttempt(cell plan.Cell) string {
-	entries, _ := os.ReadDir(r.cell(cell.Name)) // With none, the cell is submitted afresh.
+	entries, _ := os.ReadDir(r.Cell(cell.Name)) // With none, the cell is submitted afresh.
 	for _, entry := range slices.Backward(entries) {
-		if dir, err := physical(filepath.Join(r.cell(cell.Name), entry.Name())); err == nil && strings.HasPrefix(entry.Name(), attemptPrefix) {
+		if dir, err := physical(filepath.Join(r.Cell(cell.Name), entry.Name())); err == nil && strings.HasPrefix(entry.Name(), attemptPrefix) {
 			return dir
 		}
 	}
@@ -165,8 +167,8 @@ func (r *runner) follow(a *attempt, job slurm.Job, stuck bool) error {
 	if !alive && a.ended.IsZero() {
 		a.ended = time.Now()
 	}
-	rebooting := exists(r.jobOf(a.Cell, a.Name).Hook.Marker)
-	switch done := readRecord(a.dir); {
+	rebooting := workdir.Exists(r.jobOf(a.Cell, a.Name).Hook.Marker)
+	switch done := night.ReadRecord(a.dir); {
 	case stuck:
 		r.cancel(a)
 		return r.abandon(a, fmt.Sprintf("%s got no node in %v (%s); check the nodes with sinfo, or raise --slurm-wait", name, r.Slurm.Wait, job.Reason))
@@ -191,9 +193,9 @@ func (r *runner) follow(a *attempt, job slurm.Job, stuck bool) error {
 }
 
 func (r *runner) retry(a *attempt, why string) error {
-	state := readRecord(r.cell(a.Name))
+	state := night.ReadRecord(r.Cell(a.Name))
 	state.Retries = append(state.Retries, why)
-	if err := state.write(r.cell(a.Name)); err != nil {
+	if err := state.Write(r.Cell(a.Name)); err != nil {
 		return err
 	}
 	if len(state.Retries) >= maxTries {
@@ -204,15 +206,15 @@ func (r *runner) retry(a *attempt, why string) error {
 }
 
 // collect moves a job's files into its cell, the record last.
-func (r *runner) collect(a *attempt, done record) error {
-	dir := r.cell(a.Name)
-	for _, name := range []string{resultFile, consoleFile, slurm.LogFile} {
+func (r *runner) collect(a *attempt, done night.Record) error {
+	dir := r.Cell(a.Name)
+	for _, name := range []string{night.ResultFile, night.ConsoleFile, slurm.LogFile} {
 		if err := os.Rename(filepath.Join(a.dir, name), filepath.Join(dir, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
-	done.Retries = readRecord(dir).Retries
-	if err := done.write(dir); err != nil {
+	done.Retries = night.ReadRecord(dir).Retries
+	if err := done.Write(dir); err != nil {
 		return err
 	}
 	os.RemoveAll(a.dir)
@@ -221,7 +223,7 @@ func (r *runner) collect(a *attempt, done record) error {
 }
 
 func (r *runner) abandon(a *attempt, why string) error {
-	return r.collect(a, record{Fingerprint: r.stamps[a.Name], Measured: true, Error: why, Node: a.last.Node})
+	return r.collect(a, night.Record{Fingerprint: r.stamps[a.Name], Measured: true, Error: why, Node: a.last.Node})
 }
 
 // cancel ends the attempts' jobs, even after an interrupt.
@@ -244,4 +246,55 @@ func (r *runner) cancel(attempts ...*attempt) {
 	} else if len(ids) > 0 {
 		r.line.Note("Cancelled Slurm job " + strings.Join(ids, ", "))
 	}
+}
+
+// prepare gives a cell a new job, which is yet to be sent to Slurm.
+func (r *runner) prepare(a *attempt) error {
+	cellDir, err := physical(r.Cell(a.Name))
+	if err != nil {
+		return err
+	}
+	*a = attempt{Cell: a.Cell, dir: filepath.Join(cellDir, attemptPrefix+time.Now().UTC().Format("20060102-150405.000")), unsent: true}
+	// The job needs its options whole, secrets included, so the folder is its owner's alone.
+	return errors.Join(os.Mkdir(a.dir, 0o700), night.WriteJSON(filepath.Join(a.dir, jobFile), r.jobOf(a.Cell, a.Name)))
+}
+
+// offer sends a job to Slurm, unless Slurm has just refused another for a reason
+// that may pass. It returns such a refusal, and if the queue is stuck gives the cell up.
+func (r *runner) offer(ctx context.Context, a *attempt, earlier error, stuck bool) (refused, err error) {
+	refused = earlier
+	if refused == nil {
+		refused = r.submit(ctx, a)
+	}
+	switch {
+	case refused == nil:
+		return nil, ctx.Err()
+	case !slurm.Passes(refused):
+		return nil, r.abandon(a, fmt.Sprintf("%v\ncheck the cell's features (%s) and --sbatch", refused, strings.Join(a.Features, ", ")))
+	case stuck && a.waiting:
+		return refused, r.abandon(a, fmt.Sprintf("Slurm did not take the job in %v; check your limits, or raise --slurm-wait\n%v", r.Slurm.Wait, refused))
+	case earlier == nil && !a.waiting:
+		r.line.Note(fmt.Sprintf("%s: waiting until Slurm takes more jobs: %v", a.Name, refused))
+	}
+	a.waiting = true
+	return refused, nil
+}
+
+func (r *runner) submit(ctx context.Context, a *attempt) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	request := slurm.Request{Name: "kvmbench-" + a.Name, Dir: a.dir, Command: []string{program, JobCommand, a.dir}, Features: a.Features, Args: r.Slurm.Args}
+	if called, err := night.ReadJSON[marker](r.jobOf(a.Cell, a.Name).Hook.Marker); err == nil {
+		request.Node = called.Node
+	}
+	// An sbatch cut short could leave a job that nothing knows of.
+	id, err := slurm.Submit(context.WithoutCancel(ctx), request)
+	if err != nil {
+		return err
+	}
+	a.unsent = false
+	r.line.Note(fmt.Sprintf("%s: submitted as job %s", a.Name, id))
+	return nil
 }

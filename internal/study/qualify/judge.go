@@ -3,32 +3,33 @@ package qualify
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/kvmbench/kvmbench/baselines"
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
+	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/render/output"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 	"github.com/kvmbench/kvmbench/result"
 )
 
-const maxDetails = 5
-
 // judge gives a measured cell its verdict, comparison and JUnit file.
-func (r *runner) judge(cell plan.Cell) (record, error) {
-	dir := r.cell(cell.Name)
-	done := readRecord(dir)
+func (r *runner) judge(cell plan.Cell) (night.Record, error) {
+	dir := r.Cell(cell.Name)
+	done := night.ReadRecord(dir)
 	wasSaved := done.Verdict == compare.Info
 	done.Verdict, done.Headline, done.Details, done.Levels, done.Baseline = compare.Error, "", nil, nil, cell.Baseline
 	var c *compare.Comparison
 
-	next, err := result.ReadFile(filepath.Join(dir, resultFile))
+	next, err := result.ReadFile(filepath.Join(dir, night.ResultFile))
 	var base *result.Result
 	if err == nil {
 		done.Kernel, done.QEMU = next.Origin.Kernel, next.Origin.QEMU
@@ -47,7 +48,7 @@ func (r *runner) judge(cell plan.Cell) (record, error) {
 		options.Alpha = done.Settled.Alpha
 		c, err = compare.Results(base, next, options)
 		if err == nil {
-			done.summarise(c)
+			done.Summarise(c)
 		}
 	}
 	if done.Error != "" {
@@ -57,45 +58,7 @@ func (r *runner) judge(cell plan.Cell) (record, error) {
 		lines := strings.Split(err.Error(), "\n")
 		done.Verdict, done.Headline, done.Details = compare.Error, lines[0], lines[1:]
 	}
-	return done, done.writeWith(dir, output.Report{Comparison: c, BaseName: "baseline " + cell.Baseline, NewName: cell.Name})
-}
-
-// writeWith writes the record after the files of its comparison, if it has one.
-func (r *record) writeWith(dir string, report output.Report) error {
-	os.Remove(filepath.Join(dir, comparisonFile))
-	os.Remove(filepath.Join(dir, junitFile))
-	if report.Comparison != nil {
-		if err := atomicfile.Write(filepath.Join(dir, comparisonFile), func(w io.Writer) error { return output.HTML(w, report) }); err != nil {
-			return err
-		}
-	}
-	// Where the comparison does not tell the whole story, the record stands in for it.
-	if report.Comparison != nil && report.Verdict == r.Verdict {
-		if err := atomicfile.Write(filepath.Join(dir, junitFile), func(w io.Writer) error { return output.JUnitSuite(w, report.NewName, report) }); err != nil {
-			return err
-		}
-	}
-	return r.write(dir)
-}
-
-func (r *record) summarise(c *compare.Comparison) {
-	r.Verdict, r.Headline, r.Levels = c.Verdict, output.Headline(c), levelsOf(c)
-	if r.Settled.Alpha > 0 || c.Verdict == compare.Inconclusive { // That no boots could be added matters only then.
-		c.Notes, r.Details = append(c.Notes, r.Settled.Notes...), slices.Clone(r.Settled.Notes)
-	}
-	for _, w := range c.Workloads {
-		if problem, _, _ := strings.Cut(w.Problem, "\n"); problem != "" && w.Verdict != compare.Info {
-			r.Details = append(r.Details, w.Name+": "+problem)
-		}
-	}
-	for _, f := range output.Notable(c.Workloads...) {
-		if f.Verdict == compare.Regression || f.Verdict == compare.Inconclusive {
-			r.Details = append(r.Details, f.Workload+" "+output.Sentence(f))
-		}
-	}
-	if more := len(r.Details) - maxDetails; more > 0 {
-		r.Details = append(r.Details[:maxDetails], fmt.Sprintf("and %d more", more))
-	}
+	return done, done.WriteWith(dir, output.Report{Comparison: c, BaseName: "baseline " + cell.Baseline, NewName: cell.Name})
 }
 
 var errNoBaseline = errors.New("to make it from this run, run again with --save-baselines")
@@ -115,4 +78,46 @@ func baselineOf(p *plan.Plan, cell plan.Cell) (*result.Result, error) {
 func (r *runner) saves(cell plan.Cell) bool {
 	first := slices.IndexFunc(r.Plan.Cells, func(c plan.Cell) bool { return c.Baseline == cell.Baseline })
 	return r.SaveBaselines && r.Plan.Cells[first].Name == cell.Name
+}
+
+// DryRun lists the cells that Run would take, and warns of those that could not
+// pass as things stand.
+func DryRun(o Options) (text string, warnings []string, err error) {
+	cells, err := o.Part.Of(o.Plan)
+	if err != nil {
+		return "", nil, err
+	}
+	warn := func(warning string) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	rows := [][]string{{"cell", "baseline", "features", "kvmbench run"}}
+	baselines := map[string]string{}
+	for _, cell := range cells {
+		if _, looked := baselines[cell.Baseline]; !looked {
+			baselines[cell.Baseline] = cell.Baseline
+			if _, err := baselineOf(o.Plan, cell); errors.Is(err, errNoBaseline) {
+				baselines[cell.Baseline] += " (missing)"
+				warn(fmt.Sprintf("Some baselines are missing from %s. Their cells cannot pass; --save-baselines makes them.", o.Plan.Baselines))
+			} else if err != nil {
+				warn(err.Error())
+			}
+		}
+		for _, path := range []string{cell.Run.Kernel, cell.Run.GuestKernel, cell.Run.QEMU} {
+			if filepath.IsAbs(path) && !workdir.Exists(path) {
+				warn(path + " does not exist on this machine.")
+			}
+		}
+		rows = append(rows, []string{cell.Name, baselines[cell.Baseline], strings.Join(cell.Features, "&"), shellquote.Join(plain.MaskWords(cell.Run.Args())...)})
+	}
+	if o.Slurm == nil {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 2, 3)
+		}
+		if err := oneMachine(cells); err != nil {
+			warn(err.Error())
+		}
+	}
+	return doc.Columns("llll", rows), warnings, nil
 }

@@ -1,5 +1,5 @@
 // Package qualify runs the cells of a plan, here or on Slurm, into one folder
-// with a report, and merges the folders of shards.
+// with a report, which package night keeps.
 //
 // The folder is the only state. A cell is measured on some machine and then
 // judged here, and its record says how far it has come, so a run can be killed
@@ -19,8 +19,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/slurm"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
@@ -30,10 +34,9 @@ import (
 
 const (
 	// maxTries is how often a cell may take its machine down, or lose its node.
-	maxTries = 3
-	bootsDir = ".boots"
-	// staleAfter keeps a nightly from passing on an earlier night's results.
-	staleAfter = 10 * time.Hour
+	maxTries   = 3
+	bootsDir   = ".boots"
+	latestLink = "latest"
 	// The report covers every cell, so quick cells share a rewriting: there are
 	// about this many in a run, and one more for each minute.
 	rewritings = 16
@@ -42,7 +45,7 @@ const (
 // Options say which cells to run, where, and into which folder.
 type Options struct {
 	Plan *plan.Plan
-	Part Part
+	Part night.Part
 	// Label tells this run's shards from those of other runs.
 	Label string
 	// Output is the folder. If it is empty, the folder is one of those in Nights.
@@ -66,8 +69,8 @@ var ErrNothingToResume = errors.New("there is no unfinished run to resume")
 // runner is a run under way.
 type runner struct {
 	Options
-	*folder
-	manifest manifest
+	*night.Folder
+	manifest night.Manifest
 	cells    []plan.Cell
 	stamps   map[string]config.Fingerprint
 	line     *progress.Line
@@ -79,7 +82,7 @@ type runner struct {
 
 // Run measures and judges the cells that the folder lacks. With an error it
 // also returns the report so far, if there is one.
-func Run(ctx context.Context, o Options) (*Summary, error) {
+func Run(ctx context.Context, o Options) (*night.Summary, error) {
 	cells, err := o.Part.Of(o.Plan)
 	if err != nil {
 		return nil, err
@@ -101,11 +104,11 @@ func Run(ctx context.Context, o Options) (*Summary, error) {
 	}
 	fault.AfterTidying()
 	r := &runner{Options: o, cells: cells, stamps: map[string]config.Fingerprint{}, line: progress.New(o.Progress)}
-	r.folder, err = o.openOutput()
+	r.Folder, err = o.openOutput()
 	if err != nil {
 		return nil, err
 	}
-	defer r.lock.Close()
+	defer r.Close()
 	pending, err := r.begin(ctx)
 	if err != nil {
 		return nil, err
@@ -118,14 +121,14 @@ func Run(ctx context.Context, o Options) (*Summary, error) {
 	r.line.Clear()
 	switch {
 	case ctx.Err() != nil:
-		err = fmt.Errorf("interrupted; the finished cells are kept in %s, and the same command resumes", r.dir)
+		err = fmt.Errorf("interrupted; the finished cells are kept in %s, and the same command resumes", r.Dir)
 	case errors.Is(err, errRebooting):
 		r.line.Note("The boot hook has taken over. Once the host is back, continue with:\n  " + o.Resume)
 		err = nil
 	case err == nil:
 		err = r.end()
 	}
-	report, reportErr := r.publish(&r.manifest)
+	report, reportErr := r.Publish(&r.manifest)
 	return report, cmp.Or(err, reportErr)
 }
 
@@ -146,23 +149,22 @@ func oneMachine(cells []plan.Cell) error {
 // begin keeps what the folder holds that is still good, and returns the cells
 // that are left to measure.
 func (r *runner) begin(ctx context.Context) ([]plan.Cell, error) {
-	r.manifest = manifest{
-		Format: formatName, Version: formatVersion, Plan: r.Plan.Name, PlanID: r.Plan.ID, Label: r.Label, Part: r.Part,
-		Started: time.Now().UTC().Truncate(time.Second),
+	r.manifest = night.Manifest{
+		Plan: r.Plan.Name, PlanID: r.Plan.ID, Label: r.Label, Part: r.Part, Started: time.Now().UTC().Truncate(time.Second),
 	}
-	again := r.earlier != nil && r.earlier.Finished
-	if m := r.earlier; m != nil {
-		if m.title() != r.manifest.title() {
-			return nil, fmt.Errorf("%s holds %s, and this is %s; choose another folder with -o", r.dir, m.title(), r.manifest.title())
+	again := r.Earlier != nil && r.Earlier.Finished
+	if m := r.Earlier; m != nil {
+		if m.Title() != r.manifest.Title() {
+			return nil, fmt.Errorf("%s holds %s, and this is %s; choose another folder with -o", r.Dir, m.Title(), r.manifest.Title())
 		}
 		switch {
-		case r.OnlyResume || !m.stale():
+		case r.OnlyResume || !m.Stale():
 		case again:
 			return nil, fmt.Errorf("%s holds the finished run of %s; measure into a new folder, or add --resume to judge that run again",
-				r.dir, m.Started.Format(timeLayout))
+				r.Dir, m.Started.Format(night.TimeLayout))
 		default:
 			return nil, fmt.Errorf("%s holds the unfinished run of %s; measure into a new folder, or add --resume to finish that run",
-				r.dir, m.Started.Format(timeLayout))
+				r.Dir, m.Started.Format(night.TimeLayout))
 		}
 		r.manifest.Started = m.Started
 	}
@@ -171,9 +173,9 @@ func (r *runner) begin(ctx context.Context) ([]plan.Cell, error) {
 		r.stamps[cell.Name], _ = fingerprinter.Of(ctx, cell.Run) // Measuring meets the error again.
 	}
 	for _, cell := range r.Plan.Cells {
-		r.manifest.Cells = append(r.manifest.Cells, member{cell.Name, cell.Place, r.stamps[cell.Name].Stamp == ""})
+		r.manifest.Cells = append(r.manifest.Cells, night.Member{Name: cell.Name, Place: cell.Place, Elsewhere: r.stamps[cell.Name].Stamp == ""})
 	}
-	if err := errors.Join(writeJSON(filepath.Join(r.dir, manifestFile), r.manifest), os.MkdirAll(filepath.Join(r.dir, cellsDir), 0o777)); err != nil {
+	if err := errors.Join(r.Describe(&r.manifest), os.MkdirAll(filepath.Join(r.Dir, night.CellsDir), 0o777)); err != nil {
 		return nil, err
 	}
 	var pending []plan.Cell
@@ -189,24 +191,24 @@ func (r *runner) begin(ctx context.Context) ([]plan.Cell, error) {
 	r.finished = len(r.cells) - len(pending)
 	if r.finished > 0 {
 		r.line.Note(fmt.Sprintf("%d of %d cells were measured already, by the run that began in %s at %s, and are not repeated.",
-			r.finished, len(r.cells), r.dir, r.manifest.Started.Format(timeLayout)))
+			r.finished, len(r.cells), r.Dir, r.manifest.Started.Format(night.TimeLayout)))
 	}
-	_, err := r.publish(&r.manifest)
+	_, err := r.Publish(&r.manifest)
 	return pending, err
 }
 
 // keep reports whether a cell is measured already, and clears away what is stale.
 // A broken cell is tried again only once its run has finished, so that reboots end.
 func (r *runner) keep(cell plan.Cell, again bool) (bool, error) {
-	dir, stamp := r.cell(cell.Name), r.stamps[cell.Name]
-	old := readRecord(dir)
+	dir, stamp := r.Cell(cell.Name), r.stamps[cell.Name]
+	old := night.ReadRecord(dir)
 	switch same := stamp.Matches(old.Fingerprint); {
 	case same && !old.Measured:
 		return false, nil
 	case same && old.Error != "" && !again:
 		return true, nil
 	case same && old.Error == "":
-		if _, err := result.ReadFile(filepath.Join(dir, resultFile)); err == nil {
+		if _, err := result.ReadFile(filepath.Join(dir, night.ResultFile)); err == nil {
 			return true, nil
 		}
 	case old.Measured:
@@ -215,13 +217,13 @@ func (r *runner) keep(cell plan.Cell, again bool) (bool, error) {
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777)); err != nil {
 		return false, err
 	}
-	return false, record{Fingerprint: stamp}.write(dir)
+	return false, night.Record{Fingerprint: stamp}.Write(dir)
 }
 
 // jobOf returns a cell's job. Cells with the same scope share what is known of
 // booting their kernel.
 func (r *runner) jobOf(cell plan.Cell, scope string) job {
-	dir, _ := filepath.Abs(r.dir) // The folder is open, so the current one exists.
+	dir, _ := filepath.Abs(r.Dir) // The folder is open, so the current one exists.
 	sum := sha256.Sum256([]byte(scope + "\n" + cell.Run.Kernel))
 	return job{cell.Name, r.stamps[cell.Name], cell.Run, hook{
 		Command: cell.BootHook, Dir: r.Plan.Dir, Output: dir, Resume: r.Resume,
@@ -254,20 +256,20 @@ func (r *runner) measureHere(ctx context.Context, cell plan.Cell) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	dir := r.cell(cell.Name)
-	before := readRecord(dir)
+	dir := r.Cell(cell.Name)
+	before := night.ReadRecord(dir)
 	started := before
 	started.Starts++
 	if started.Starts > maxTries {
 		before.Measured, before.Error = true, fmt.Sprintf("the run or its host died %d times in this cell; look in the host's log for a crash", maxTries)
-		return before.write(dir)
+		return before.Write(dir)
 	}
 	r.line.Note(fmt.Sprintf("[%d/%d] %s", r.finished+1, len(r.cells), cell.Name))
-	if err := started.write(dir); err != nil {
+	if err := started.Write(dir); err != nil {
 		return err
 	}
 	if err := r.jobOf(cell, "").measure(ctx, dir, r.measure, r.Progress); err != nil {
-		return cmp.Or(before.write(dir), err)
+		return cmp.Or(before.Write(dir), err)
 	}
 	return nil
 }
@@ -279,13 +281,13 @@ func (r *runner) conclude(cell plan.Cell) error {
 		return err
 	}
 	r.finished++
-	r.line.Note(fmt.Sprintf("[%d/%d] %s: %s: %s", r.finished, len(r.cells), cell.Name, outcomeOf(done.Verdict).Word, done.Headline))
+	r.line.Note(fmt.Sprintf("[%d/%d] %s: %s: %s", r.finished, len(r.cells), cell.Name, night.Word(done.Verdict), done.Headline))
 	r.unpublished++
 	if r.unpublished <= len(r.cells)/rewritings && time.Since(r.published) < time.Minute {
 		return nil
 	}
 	r.published, r.unpublished = time.Now(), 0
-	_, err = r.publish(&r.manifest)
+	_, err = r.Publish(&r.manifest)
 	return err
 }
 
@@ -298,5 +300,54 @@ func (r *runner) end() error {
 		}
 	}
 	r.manifest.Finished = true
-	return errors.Join(os.RemoveAll(filepath.Join(r.dir, bootsDir)), writeJSON(filepath.Join(r.dir, manifestFile), r.manifest))
+	return errors.Join(os.RemoveAll(filepath.Join(r.Dir, bootsDir)), r.Describe(&r.manifest))
+}
+
+// resumable returns the named folder if it holds a run, or else the latest night
+// if that is this run's and unfinished, or else "".
+func (o Options) resumable() string {
+	if o.Output != "" {
+		if workdir.Exists(filepath.Join(o.Output, night.ManifestFile)) {
+			return o.Output
+		}
+		return ""
+	}
+	target, _ := os.Readlink(filepath.Join(o.Nights, latestLink)) // With no link there is no manifest.
+	dir := filepath.Join(o.Nights, filepath.Base(target))
+	own := night.Manifest{Plan: o.Plan.Name, Label: o.Label, Part: o.Part}
+	if m, err := night.ReadManifest(dir); err != nil || m.Finished || m.Title() != own.Title() {
+		return ""
+	}
+	return dir
+}
+
+// openOutput opens the folder that was named, the latest night if that is
+// unfinished and recent, or else a new night.
+func (o Options) openOutput() (*night.Folder, error) {
+	if o.Output != "" {
+		return night.Open(o.Output)
+	}
+	if dir := o.resumable(); dir != "" {
+		f, err := night.Open(dir)
+		if err != nil || o.OnlyResume || f.Earlier == nil || !f.Earlier.Stale() {
+			return f, err
+		}
+		f.Close()
+		progress.New(o.Progress).Note(fmt.Sprintf("The unfinished night in %s began at %s, so a new one begins. To finish the old one, add --resume -o %[1]s",
+			dir, f.Earlier.Started.Format(night.TimeLayout)))
+	}
+	day := time.Now().Format(time.DateOnly)
+	name := day
+	for n := 2; workdir.Exists(filepath.Join(o.Nights, name)); n++ {
+		name = fmt.Sprintf("%s.%d", day, n)
+	}
+	f, err := night.Open(filepath.Join(o.Nights, name))
+	if err != nil {
+		return nil, err
+	}
+	if err := renameio.Symlink(name, filepath.Join(o.Nights, latestLink)); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("cannot link the latest night: %w; name a folder with -o", err)
+	}
+	return f, nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
@@ -59,7 +60,7 @@ func (b *bench) write(name, text string) {
 
 var clock = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func (b *bench) run(text, output string, o Options) (*Summary, error) {
+func (b *bench) run(text, output string, o Options) (*night.Summary, error) {
 	GinkgoHelper()
 	var err error
 	o.Plan, err = plan.Parse(b.path("plan.yaml"), []byte(text))
@@ -85,12 +86,14 @@ func (b *bench) run(text, output string, o Options) (*Summary, error) {
 	return Run(b.ctx, o)
 }
 
-func verdicts(r *Summary, err error) string {
+func verdicts(r *night.Summary, err error) string {
 	GinkgoHelper()
 	Expect(err).NotTo(HaveOccurred())
 	var words []string
-	for _, c := range r.rows {
-		words = append(words, c.Word)
+	table := strings.Split(r.Text(), "\n\n")[1]
+	for _, line := range strings.Split(table, "\n")[1:] {
+		word, _, _ := strings.Cut(line, "  ")
+		words = append(words, word)
 	}
 	return strings.Join(words, ", ")
 }
@@ -142,9 +145,9 @@ var _ = Describe("a run", func() {
 	It("refuses a folder of other files, one in use, and several kinds of hardware", func() {
 		b.write("notes", "mine")
 		Expect(b.run(matrixPlan, ".", Options{})).Error().To(MatchError(ContainSubstring("holds other files")))
-		f, err := openFolder(b.path("out"))
+		f, err := night.Open(b.path("out"))
 		Expect(err).NotTo(HaveOccurred())
-		defer f.lock.Close()
+		defer f.Close()
 		Expect(b.run(matrixPlan, "out", Options{})).Error().To(MatchError(ContainSubstring("another kvmbench")))
 		Expect(b.run("hosts: [{name: a}, {name: b}]", "c", Options{})).Error().To(MatchError(ContainSubstring("--host")))
 	})
@@ -152,7 +155,7 @@ var _ = Describe("a run", func() {
 		report, err := b.run(matrixPlan, "out", Options{SaveBaselines: true})
 		Expect(err).NotTo(HaveOccurred())
 		report.Started = report.Started.AddDate(0, 0, -1)
-		Expect(writeJSON(b.path("out/run.json"), report.manifest)).To(Succeed())
+		Expect(night.WriteJSON(b.path("out/run.json"), report.Manifest)).To(Succeed())
 		Expect(b.run(matrixPlan, "out", Options{})).Error().To(MatchError(ContainSubstring("holds the finished run")))
 		Expect(b.run(matrixPlan, "out", Options{OnlyResume: true})).NotTo(BeNil())
 		Expect(b.run(matrixPlan, "typo", Options{OnlyResume: true})).Error().To(MatchError(ErrNothingToResume))
@@ -201,16 +204,38 @@ var _ = Describe("a run", func() {
 	})
 	It("merges and resumes a night that the first release wrote", func() {
 		Expect(os.CopyFS(b.dir, os.DirFS("testdata/released"))).To(Succeed())
-		resume := func(shard int) (*Summary, error) {
-			return b.run(b.read("plan.yaml"), fmt.Sprint("shard", shard), Options{OnlyResume: true, Part: Part{Shard: shard, Shards: 2}})
+		resume := func(shard int) (*night.Summary, error) {
+			return b.run(b.read("plan.yaml"), fmt.Sprint("shard", shard), Options{OnlyResume: true, Part: night.Part{Shard: shard, Shards: 2}})
 		}
 		Expect(verdicts(resume(1))).To(Equal("saved"))
 		Expect(b.measured).To(BeEmpty())
 		By("merging the shard that was resumed with the one that was not")
-		Expect(verdicts(Merge([]string{b.path("shard1"), b.path("shard2")}, b.path("merged"), false))).To(Equal("saved, saved"))
+		Expect(verdicts(night.Merge([]string{b.path("shard1"), b.path("shard2")}, b.path("merged"), false))).To(Equal("saved, saved"))
 		By("measuring again the cell whose script is now at another path")
 		Expect(resume(2)).NotTo(BeNil())
 		Expect(b.measured).To(HaveLen(1))
+	})
+
+	It("masks the secrets in every file that it merges from such a night", func() {
+		Expect(os.CopyFS(b.dir, os.DirFS("testdata/released"))).To(Succeed())
+		const cell, secret = "cells/amd64_plain/", "-object secret,id=s,data=hunter2"
+		for name, text := range map[string]string{
+			"result.json":     strings.Replace(b.read("shard1/"+cell+"result.json"), `"origin": {`, `"origin": {"qemu_args": ["-object", "secret,id=s,data=hunter2"],`, 1),
+			"cell.json":       strings.Replace(b.read("shard1/"+cell+"cell.json"), "{", `{"details": ["qemu `+secret+`"],`, 1),
+			"console.log":     "booting\nqemu " + secret + "\n",
+			"slurm.log":       "password=hunter2",
+			"comparison.html": `<td><code>` + secret + `</code></td><td title="token=&#34;a hunter2&#34;">a &lt; b</td>`,
+			"junit.xml":       `<testsuites tests="1"><testsuite><testcase name="x"><system-out>password=hunter2</system-out></testcase></testsuite></testsuites>`,
+		} {
+			Expect(text).To(ContainSubstring("hunter2"))
+			b.write("shard1/"+cell+name, text)
+		}
+		Expect(verdicts(night.Merge([]string{b.path("shard1"), b.path("shard2")}, b.path("merged"), false))).To(Equal("saved, saved"))
+		for _, name := range []string{"result.json", "cell.json", "console.log", "slurm.log", "comparison.html", "junit.xml", "../../junit.xml", "../../index.html"} {
+			Expect(b.read("merged/"+cell+name)).To(And(ContainSubstring("masked-"), Not(ContainSubstring("hunter2"))), name)
+		}
+		Expect(b.read("merged/" + cell + "comparison.html")).To(MatchRegexp(`</code></td><td title="token=masked-\w+">a &lt; b</td>$`))
+		Expect(totals("merged")).To(Equal(junit.Totals{Passed: 1, Skipped: 1}))
 	})
 
 	Context("with baselines", func() {
@@ -263,10 +288,10 @@ var _ = Describe("a run", func() {
 		})
 		It("resumes an old unfinished night only when told to", func() {
 			age := func() {
-				m, err := readManifest(b.path("nights/latest"))
+				m, err := night.ReadManifest(b.path("nights/latest"))
 				Expect(err).NotTo(HaveOccurred())
 				m.Started, m.Finished = m.Started.AddDate(0, 0, -1), false
-				Expect(writeJSON(b.path("nights/latest/run.json"), m)).To(Succeed())
+				Expect(night.WriteJSON(b.path("nights/latest/run.json"), m)).To(Succeed())
 			}
 			Expect(b.run(matrixPlan, "", Options{})).NotTo(BeNil())
 			age()
@@ -292,16 +317,16 @@ var _ = Describe("a run", func() {
 		})
 
 		Describe("in shards", func() {
-			merge := func(partial bool, names ...string) (*Summary, error) {
+			merge := func(partial bool, names ...string) (*night.Summary, error) {
 				for i := range names {
 					names[i] = b.path(names[i])
 				}
-				return Merge(names, b.path("merged"), partial)
+				return night.Merge(names, b.path("merged"), partial)
 			}
 			BeforeEach(func() {
 				b.during = slow("amd64_new")
 				for i, name := range []string{"s/1", "s/2", "s/3"} {
-					Expect(b.run(matrixPlan, name, Options{Part: Part{Shard: i + 1, Shards: 3}})).NotTo(BeNil())
+					Expect(b.run(matrixPlan, name, Options{Part: night.Part{Shard: i + 1, Shards: 3}})).NotTo(BeNil())
 				}
 			})
 			It("merges them in any order, or from the folder that holds them", func() {
@@ -310,10 +335,10 @@ var _ = Describe("a run", func() {
 				Expect(totals("merged")).To(Equal(junit.Totals{Passed: 3, Failed: 1}))
 			})
 			It("merges the parts of different hosts, and empty shards", func() {
-				Expect(b.run(matrixPlan, "h/a", Options{Part: Part{Hosts: []string{"amd64"}}})).NotTo(BeNil())
+				Expect(b.run(matrixPlan, "h/a", Options{Part: night.Part{Hosts: []string{"amd64"}}})).NotTo(BeNil())
 				Expect(merge(false, "h")).Error().To(MatchError(ContainSubstring("the cell arm64_old is missing")))
 				for i, name := range []string{"h/1", "h/2", "h/3"} {
-					Expect(b.run(matrixPlan, name, Options{Part: Part{[]string{"arm64"}, i + 1, 3}})).NotTo(BeNil())
+					Expect(b.run(matrixPlan, name, Options{Part: night.Part{Hosts: []string{"arm64"}, Shard: i + 1, Shards: 3}})).NotTo(BeNil())
 				}
 				Expect(verdicts(merge(false, "h"))).To(Equal("pass, regression, pass, pass"))
 			})
@@ -358,15 +383,15 @@ var _ = Describe("a run", func() {
 				Expect(b.run(matrixPlan+more, "other", o)).NotTo(BeNil())
 				Expect(merge(true, "s/1", "s/2", "other")).Error().To(MatchError(ContainSubstring("other is a foreign shard")))
 			},
-				Entry("of another plan", "boots: 2", Options{Part: Part{Shard: 3, Shards: 3}}),
-				Entry("of another split", "", Options{Part: Part{Shard: 3, Shards: 4}}),
-				Entry("of another night", "", Options{Part: Part{Shard: 3, Shards: 3}, Label: "41"}),
+				Entry("of another plan", "boots: 2", Options{Part: night.Part{Shard: 3, Shards: 3}}),
+				Entry("of another split", "", Options{Part: night.Part{Shard: 3, Shards: 4}}),
+				Entry("of another night", "", Options{Part: night.Part{Shard: 3, Shards: 3}, Label: "41"}),
 			)
 			It("refuses an unlabelled shard of another night", func() {
-				m, err := readManifest(b.path("s/3"))
+				m, err := night.ReadManifest(b.path("s/3"))
 				Expect(err).NotTo(HaveOccurred())
 				m.Started = m.Started.AddDate(0, 0, -1)
-				Expect(writeJSON(b.path("s/3/run.json"), m)).To(Succeed())
+				Expect(night.WriteJSON(b.path("s/3/run.json"), m)).To(Succeed())
 				Expect(merge(true, "s")).Error().To(MatchError(ContainSubstring("merge the shards of one night")))
 			})
 			It("refuses a cell whose name would leave the folder", func() {
@@ -387,7 +412,7 @@ var _ = Describe("a run", func() {
 			Expect(verdicts(report, err)).To(Equal("not run, saved"))
 			Expect(report.Verdict()).To(Equal(compare.Inconclusive))
 			markers, _ := filepath.Glob(b.path("out/.boots/*"))
-			Expect(writeJSON(markers[0], marker{node(), "an earlier boot"})).To(Succeed())
+			Expect(night.WriteJSON(markers[0], marker{node(), "an earlier boot"})).To(Succeed())
 			Expect(verdicts(b.run(text, "out", save))).To(Equal("error, saved"))
 			Expect(b.read("out/summary.md")).To(ContainSubstring("the host came back with"))
 			Expect(b.read("calls")).To(Equal("1.2.3\n"))
@@ -399,11 +424,11 @@ var _ = Describe("a run", func() {
 	})
 
 	It("opens a stored folder of format version 1 whole", func() {
-		report, err := Merge([]string{"testdata/v1"}, b.path("merged"), false)
+		report, err := night.Merge([]string{"testdata/v1"}, b.path("merged"), false)
 		Expect(verdicts(report, err)).To(Equal("regression"))
-		m, err := readManifest("testdata/v1")
+		m, err := night.ReadManifest("testdata/v1")
 		Expect(err).NotTo(HaveOccurred())
-		for name, value := range map[string]any{"run.json": m, "cells/amd64_next/cell.json": report.rows[0].record} {
+		for name, value := range map[string]any{"run.json": m, "cells/amd64_next/cell.json": night.ReadRecord(b.path("merged/cells/amd64_next"))} {
 			stored, err := os.ReadFile("testdata/v1/" + name)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(json.Marshal(value)).To(MatchJSON(stored))

@@ -8,6 +8,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 )
 
 // sbatch fails as the file "refusal" says, for as long as the file "times" has lines.
@@ -17,7 +19,7 @@ cd "${0%/*}"
 echo >> calls
 for arg; do case $arg in --chdir=*) dir=${arg#*=} ;; esac; done
 take() {
-	echo '{"measured":true,"error":"the job ran"}' > "$dir/` + recordFile + `"
+	echo '{"measured":true,"error":"the job ran"}' > "$dir/` + night.RecordFile + `"
 	printf '1\tCOMPLETED\tnode\t\t%s\n' "$dir" >> jobs
 }
 if [ -s times ]; then
@@ -36,7 +38,7 @@ var _ = DescribeTable("when sbatch fails", func(refusal string, times int, wait 
 	}
 	GinkgoT().Setenv("PATH", b.dir+":/usr/bin:/bin")
 	Expect(b.run("hosts: [amd64]", "out", Options{Slurm: &Slurm{Wait: wait}})).Error().NotTo(HaveOccurred())
-	Expect(readRecord(b.path("out/" + cellsDir + "/amd64")).Error).To(ContainSubstring(outcome))
+	Expect(night.ReadRecord(b.path("out/" + night.CellsDir + "/amd64")).Error).To(ContainSubstring(outcome))
 	Expect(b.read("calls")).To(HaveLen(calls))
 },
 	Entry("at a submit limit, the cell waits", "sbatch: error: QOSMaxSubmitJobPerUserLimit\n"+policyRefusal, 1, time.Hour, 2, "the job ran"),

@@ -17,6 +17,8 @@ const (
 	room = 1 / (0.75 * 0.75)
 	// repeatBoots on the instruction clock can show that a workload repeats.
 	repeatBoots = 3
+	// mostNamed is how many workloads a note lists.
+	mostNamed = 10
 )
 
 // Why more boots cannot settle a workload.
@@ -78,13 +80,13 @@ func (j *Job) account(c *compare.Comparison, before *result.Result, p plan, fail
 		}
 	}
 	if len(early) > 0 {
-		said = append(said, fmt.Sprintf("Settled at the planned look after %d of %d boots a side: %s.", p[0], j.Asked, list(early)))
+		said = append(said, fmt.Sprintf("Settled at the planned look after %d of %d boots a side: %s.", p[0], j.Asked, plain.Some(early, mostNamed)))
 	}
 	if len(added) > 0 {
-		said = append(said, "Boots were added where the verdict was not settled: "+list(added)+".")
+		said = append(said, "Boots were added where the verdict was not settled: "+plain.Some(added, mostNamed)+".")
 	}
 	for _, why := range reasons {
-		said = append(said, fmt.Sprintf("Still unsettled (%s): %s.", list(unsettled[why]), why))
+		said = append(said, fmt.Sprintf("Still unsettled (%s): %s.", plain.Some(unsettled[why], mostNamed), why))
 	}
 	return said
 }

@@ -85,33 +85,33 @@ func skipHeaders(r *bufio.Reader) error {
 	return nil
 }
 
-// entry is a file in a cpio archive of the "newc" form.
-type entry struct {
+// cpioEntry is a file in a cpio archive of the "newc" form.
+type cpioEntry struct {
 	name                     string
 	inode, mode, links, size uint32
 }
 
-func nextEntry(r *bufio.Reader) (entry, error) {
+func nextEntry(r *bufio.Reader) (cpioEntry, error) {
 	var header [110]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
-		return entry{}, err
+		return cpioEntry{}, err
 	}
 	numbers, err := hex.DecodeString(string(header[6:]))
 	if magic := string(header[:6]); err != nil || magic != "070701" && magic != "070702" {
-		return entry{}, errors.New("its files are not in a cpio archive compressed with zstd, xz or gzip; unpack it with rpm2archive, and name the vmlinuz in it")
+		return cpioEntry{}, errors.New("its files are not in a cpio archive compressed with zstd, xz or gzip; unpack it with rpm2archive, and name the vmlinuz in it")
 	}
 	field := func(i int) uint32 { return binary.BigEndian.Uint32(numbers[4*i:]) }
 	length := int(field(11))
 	if length < 1 || length > maxPath {
-		return entry{}, errNotRPM
+		return cpioEntry{}, errNotRPM
 	}
 	name := make([]byte, length+(-(len(header)+length)&3))
 	_, err = io.ReadFull(r, name)
-	return entry{strings.TrimLeft(string(name[:length-1]), "/"), field(0), field(1), field(4), field(6)}, err
+	return cpioEntry{strings.TrimLeft(string(name[:length-1]), "/"), field(0), field(1), field(4), field(6)}, err
 }
 
 // place writes the entry below root, and reads r up to the next one.
-func (e entry) place(root *os.Root, r io.Reader, aliases map[uint32][]string) error {
+func (e cpioEntry) place(root *os.Root, r io.Reader, aliases map[uint32][]string) error {
 	const typeBits, regular, symlink = 0o170000, 0o100000, 0o120000
 	content := &io.LimitedReader{R: r, N: int64(e.size)}
 	header := &tar.Header{Name: e.name, Mode: int64(e.mode), Typeflag: tar.TypeDir}

@@ -1,17 +1,21 @@
-package qualify
+package night
 
 import (
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/slurm"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -19,7 +23,7 @@ import (
 // shard is a folder that holds part of a plan.
 type shard struct {
 	dir string
-	*manifest
+	*Manifest
 }
 
 // Merge joins the folders of one run's shards, or the folders inside them, into
@@ -36,42 +40,42 @@ func Merge(dirs []string, output string, partial bool) (*Summary, error) {
 	}
 	flaws := map[string]string{}
 	for cell, home := range homes {
-		flaws[cell] = flawOf(filepath.Join(home, cellsDir, cell))
+		flaws[cell] = flawOf(filepath.Join(home, CellsDir, cell))
 	}
 	gap := missing(shards, homes, flaws)
 	if gap != nil && !partial {
 		return nil, fmt.Errorf("%w; run what is missing, or write an incomplete report with --partial", gap)
 	}
-	f, err := openFolder(output)
+	f, err := Open(output)
 	if err != nil {
 		return nil, err
 	}
-	defer f.lock.Close()
-	whole := *shards[0].manifest
+	defer f.Close()
+	whole := *shards[0].Manifest
 	whole.Part, whole.Finished, whole.Cells = Part{}, gap == nil, slices.Clone(whole.Cells)
 	for _, s := range shards {
 		if s.Started.Before(whole.Started) {
 			whole.Started = s.Started
 		}
 	}
-	if m := f.earlier; m != nil && (m.PlanID != whole.PlanID || m.title() != whole.title() || m.Finished && (gap != nil || !m.Started.Equal(whole.Started))) {
+	if m := f.Earlier; m != nil && (m.PlanID != whole.PlanID || m.Title() != whole.Title() || m.Finished && (gap != nil || !m.Started.Equal(whole.Started))) {
 		return nil, fmt.Errorf("%s holds another run, which would be lost; choose a new folder with -o", output)
 	}
 	for i := range whole.Cells {
 		whole.Cells[i].Elsewhere = false
 	}
-	if err := writeJSON(filepath.Join(output, manifestFile), whole); err != nil {
+	if err := f.Describe(&whole); err != nil {
 		return nil, err
 	}
 	for _, cell := range whole.Cells {
 		if flaws[cell.Name] != "" {
 			delete(homes, cell.Name)
 		}
-		if err := copyCell(homes[cell.Name], cell.Name, f.cell(cell.Name)); err != nil {
+		if err := copyCell(homes[cell.Name], cell.Name, f.Cell(cell.Name)); err != nil {
 			return nil, err
 		}
 	}
-	report, err := f.publish(&whole)
+	report, err := f.Publish(&whole)
 	return report, errors.Join(err, gap)
 }
 
@@ -80,26 +84,26 @@ func findShards(dirs []string, output string) ([]shard, error) {
 	target, _ := os.Stat(output) // It need not exist yet.
 	for _, dir := range dirs {
 		candidates := []string{dir}
-		if !exists(filepath.Join(dir, manifestFile)) {
+		if !workdir.Exists(filepath.Join(dir, ManifestFile)) {
 			entries, err := os.ReadDir(dir)
 			if err != nil {
 				return nil, fmt.Errorf(`%w; give the folders that "kvmbench qualify --shard" wrote`, err)
 			}
 			candidates = nil
 			for _, entry := range entries {
-				if inner := filepath.Join(dir, entry.Name()); entry.IsDir() && exists(filepath.Join(inner, manifestFile)) && !sameFile(inner, target) {
+				if inner := filepath.Join(dir, entry.Name()); entry.IsDir() && workdir.Exists(filepath.Join(inner, ManifestFile)) && !sameFile(inner, target) {
 					candidates = append(candidates, inner)
 				}
 			}
 		}
 		if len(candidates) == 0 {
-			return nil, fmt.Errorf(`%s has no %s, so it is not a shard; give the folders that "kvmbench qualify --shard" wrote`, dir, manifestFile)
+			return nil, fmt.Errorf(`%s has no %s, so it is not a shard; give the folders that "kvmbench qualify --shard" wrote`, dir, ManifestFile)
 		}
 		for _, candidate := range candidates {
 			if sameFile(candidate, target) {
 				return nil, fmt.Errorf("%s is both a shard and the output; choose a new folder with -o", candidate)
 			}
-			m, err := readManifest(candidate)
+			m, err := ReadManifest(candidate)
 			if err != nil {
 				return nil, err
 			}
@@ -123,8 +127,8 @@ func fit(shards []shard) (map[string]string, error) {
 		case s.PlanID != first.PlanID || s.Plan != first.Plan:
 			return nil, fmt.Errorf("%s is a foreign shard: its plan or policy (%s, %s) is not that of %s (%s, %s); run every shard from the same files",
 				s.dir, s.Plan, s.PlanID, first.dir, first.Plan, first.PlanID)
-		case !slices.EqualFunc(s.Cells, first.Cells, func(a, b member) bool { return a.Name == b.Name }):
-			return nil, fmt.Errorf("the %s files of %s and %s list different cells, so one is damaged; run that shard again", manifestFile, first.dir, s.dir)
+		case !slices.EqualFunc(s.Cells, first.Cells, func(a, b Member) bool { return a.Name == b.Name }):
+			return nil, fmt.Errorf("the %s files of %s and %s list different cells, so one is damaged; run that shard again", ManifestFile, first.dir, s.dir)
 		case s.Label != first.Label:
 			return nil, fmt.Errorf("%s is a foreign shard: its label is %q, and that of %s is %q; merge the shards of one run", s.dir, s.Label, first.dir, first.Label)
 		}
@@ -132,12 +136,12 @@ func fit(shards []shard) (map[string]string, error) {
 			switch {
 			case s.Label == "" && s.Started.Sub(other.Started).Abs() > staleAfter:
 				return nil, fmt.Errorf("%s is a foreign shard: it began at %s, and %s at %s; merge the shards of one night, or give those of a longer run one --label",
-					s.dir, s.Started.Format(timeLayout), other.dir, other.Started.Format(timeLayout))
+					s.dir, s.Started.Format(TimeLayout), other.dir, other.Started.Format(TimeLayout))
 			case !slices.Equal(s.Part.Hosts, other.Part.Hosts):
 			case s.Part.Shards != other.Part.Shards:
-				return nil, fmt.Errorf("%s is a foreign shard: it holds %s, and %s holds %s; split the plan one way", s.dir, s.title(), other.dir, other.title())
+				return nil, fmt.Errorf("%s is a foreign shard: it holds %s, and %s holds %s; split the plan one way", s.dir, s.Title(), other.dir, other.Title())
 			case s.Part.Shard == other.Part.Shard:
-				return nil, fmt.Errorf("%s is repeated, in %s and %s; give each shard once", s.title(), other.dir, s.dir)
+				return nil, fmt.Errorf("%s is repeated, in %s and %s; give each shard once", s.Title(), other.dir, s.dir)
 			}
 		}
 		for _, cell := range s.Cells {
@@ -156,17 +160,17 @@ func fit(shards []shard) (map[string]string, error) {
 // flawOf says why a cell's verdict cannot be taken over, or is "". Only a cell
 // that fails the run may lack its result.
 func flawOf(dir string) string {
-	done, path := readRecord(dir), filepath.Join(dir, resultFile)
+	done, path := ReadRecord(dir), filepath.Join(dir, ResultFile)
 	switch {
-	case done.Verdict == "" || !done.Measured || !isPlain(filepath.Join(dir, recordFile)):
+	case done.Verdict == "" || !done.Measured || !isPlain(filepath.Join(dir, RecordFile)):
 		return "which did not finish"
 	case done.Verdict == compare.Error || done.Verdict == compare.Regression:
 		return ""
 	case !isPlain(path):
-		return "which lacks its " + resultFile
+		return "which lacks its " + ResultFile
 	}
 	if r, err := result.ReadFile(path); err != nil || len(r.Workloads) == 0 {
-		return "where its " + resultFile + " is damaged"
+		return "where its " + ResultFile + " is damaged"
 	}
 	return ""
 }
@@ -208,28 +212,46 @@ func missing(shards []shard, homes, flaws map[string]string) error {
 	return nil
 }
 
-// copyCell replaces a cell's folder with the one in a shard, if it has a shard.
-// It takes only plain files, since shards come from elsewhere.
+// copyCell replaces a cell's folder with the one in a shard, if it has a shard. It takes
+// only plain files, since shards come from elsewhere, and masks any secrets that they hold.
 func copyCell(home, cell, to string) error {
 	if err := errors.Join(os.RemoveAll(to), os.MkdirAll(to, 0o777)); err != nil || home == "" {
 		return err
 	}
-	for _, name := range []string{resultFile, consoleFile, slurm.LogFile, comparisonFile, junitFile, recordFile} {
-		from := filepath.Join(home, cellsDir, cell, name)
-		if !isPlain(from) {
-			continue
-		}
-		source, err := os.Open(from)
-		if err != nil {
-			return err
-		}
-		err = atomicfile.Write(filepath.Join(to, name), func(w io.Writer) error {
-			_, err := io.Copy(w, source)
-			return err
-		})
-		if err := errors.Join(err, source.Close()); err != nil {
-			return err
+	from := filepath.Join(home, CellsDir, cell)
+	for _, name := range []string{ResultFile, ConsoleFile, slurm.LogFile, comparisonFile, junitFile} {
+		if path := filepath.Join(from, name); isPlain(path) {
+			if err := atomicfile.Write(filepath.Join(to, name), func(w io.Writer) error { return copyMasked(w, path) }); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return ReadRecord(from).Write(to)
+}
+
+// markupText matches a text or an attribute's value, in which HTML and XML escape these.
+var markupText = regexp.MustCompile(`[^<>"]+`)
+
+func copyMasked(w io.Writer, path string) error {
+	if filepath.Base(path) == ResultFile {
+		if r, err := result.ReadFile(path); err == nil {
+			return r.Write(w)
+		}
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return errors.New(err.Error()) // It must not pass for an error of the copy's path.
+	}
+	if name := filepath.Base(path); name != comparisonFile && name != junitFile {
+		_, err = io.WriteString(w, plain.MaskEachLine(string(data)))
+		return err
+	}
+	_, err = io.WriteString(w, markupText.ReplaceAllStringFunc(string(data), func(escaped string) string {
+		text := html.UnescapeString(escaped)
+		if masked := plain.MaskEachLine(text); masked != text {
+			return html.EscapeString(masked)
+		}
+		return escaped
+	}))
+	return err
 }

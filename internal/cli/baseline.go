@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +58,7 @@ baseline that is replaced is kept in the store's folder "replaced".`,
   kvmbench baseline save --name stable --add fri.json`,
 		Args: wantArgs(1, math.MaxInt, "one or more results"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			results, err := readResults(cmd, args)
+			results, err := readResults(cmd.InOrStdin(), args...)
 			if err != nil {
 				return err
 			}
@@ -127,7 +128,7 @@ func day(r *result.Result) string {
 	if r.Created.IsZero() {
 		return "-"
 	}
-	return r.Created.UTC().Format("2006-01-02")
+	return r.Created.UTC().Format(time.DateOnly)
 }
 
 func source(b *baselines.Baseline) string {
@@ -191,4 +192,15 @@ func show(cmd *cobra.Command, b *baselines.Baseline) error {
 	_, err = fmt.Fprint(cmd.OutOrStdout(), doc.Columns("ll", about), "\n", doc.Columns("lrlr", figures))
 	tell(cmd, likeness.Single(b.Result))
 	return err
+}
+
+// defaultName names the baseline for a kind of host. The chip is part of the name
+// only where the store has given the usual one to another chip.
+func defaultName(store *baselines.Store, origin result.Origin) string {
+	usual := baselines.DefaultName(origin)
+	if taken, err := store.Load(usual); err != nil || !likeness.OtherChip(taken.Result.Origin, origin) {
+		return usual
+	}
+	origin.CPU += " " + origin.Chip
+	return baselines.DefaultName(origin)
 }

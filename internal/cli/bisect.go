@@ -92,7 +92,7 @@ func stopGit(cmd *cobra.Command, err error) error {
 	if err == nil || errors.As(err, new(fault.Status)) || !bisect.InGitBisect() {
 		return err
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "kvmbench:", plain.Lines(err.Error()))
+	complain(cmd.ErrOrStderr(), err)
 	return bisect.GitStop
 }
 
@@ -159,7 +159,7 @@ func (b *bisectFlags) list(cmd *cobra.Command, versions []string) error {
 		err = l.AimAtEnds(cmd.Context(), b.judging, b.cut)
 	}
 	if errors.Is(err, bisect.ErrNoRegression) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "kvmbench:", plain.Lines(err.Error()))
+		complain(cmd.ErrOrStderr(), err)
 		return fault.Inconclusive
 	} else if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/baselines"
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/study/settle"
@@ -59,23 +60,18 @@ was measured with one, give its flag again.`,
 }
 
 func (c *check) run(cmd *cobra.Command, path string) error {
-	if c.keep != "" && !c.confirm {
+	switch given := c.given.Args(); {
+	case c.keep != "" && !c.confirm:
 		return errors.New("--keep saves what --confirm measures; give both")
-	}
-	if c.budget != 0 && !c.confirm {
+	case c.budget != 0 && !c.confirm:
 		return errors.New("--max-boots limits what --confirm measures; give both")
-	}
-	if flags := c.given.Args(); len(flags) > 0 && !c.confirm {
-		return errors.New(strings.Split(flags[0], "=")[0] + " is for what --confirm measures; give both")
-	}
-	if atomicfile.Same(c.keep, c.file) {
+	case len(given) > 0 && !c.confirm:
+		return errors.New(strings.Split(given[0], "=")[0] + " is for what --confirm measures; give both")
+	case atomicfile.Same(c.keep, c.file):
 		return errors.New("--keep and -o name the same file; give each its own")
 	}
-	if err := settle.CheckBudget(c.budget); err != nil {
-		return err
-	}
-	results, err := readResults(cmd, []string{path})
-	if err != nil {
+	results, err := readResults(cmd.InOrStdin(), path)
+	if err := cmp.Or(settle.CheckBudget(c.budget), err); err != nil {
 		return err
 	}
 	next := results[0]
@@ -121,10 +117,7 @@ func (c *check) run(cmd *cobra.Command, path string) error {
 	if others != "" {
 		comparison.Notes = append(comparison.Notes, "The shipped baseline was measured with another "+others+".")
 	}
-	if !advice {
-		return c.finish(cmd, comparison, "baseline "+base.Name, path)
-	}
-	if err := c.print(cmd, comparison, "baseline "+base.Name, path); err != nil {
+	if err := c.finish(cmd, comparison, "baseline "+base.Name, path); !advice || err != nil && !errors.As(err, new(fault.Status)) {
 		return err
 	}
 	tell(cmd, "\nThis comparison is advice and does not gate. To gate on your own builds, save a baseline:\n  "+c.saveCommand(path))

@@ -1,19 +1,17 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kvmbench/kvmbench/compare"
-	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
-	"github.com/kvmbench/kvmbench/internal/base/plain"
-	"github.com/kvmbench/kvmbench/internal/judge/likeness"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/internal/trace/file"
-	"github.com/kvmbench/kvmbench/result"
 )
 
 func compareCommand() *cobra.Command {
@@ -53,7 +51,7 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 			if err != nil {
 				return err
 			}
-			return flags.finish(cmd, c, inputs.base.Name(), inputs.next.Name())
+			return flags.finish(cmd, c, inputs.base.name(), inputs.next.name())
 		},
 	}
 	flags.register(cmd)
@@ -62,38 +60,27 @@ Exit status: 0 pass, 1 regression, 2 error or incomparable, 3 inconclusive.`,
 	return cmd
 }
 
-// judging is the flags that every comparing command has.
+// judging is the flags that compare and check share.
 type judging struct {
-	format, policy, file string
-	all                  bool
-	options              compare.Options
-	write                output.Writer
-	guest                *output.Guest
+	outputFlags[output.Writer]
+	policy  string
+	all     bool
+	options compare.Options
+	guest   *output.Guest
 }
 
 func (j *judging) register(cmd *cobra.Command) {
-	f := cmd.Flags()
-	f.StringVar(&j.format, "format", "text", "output `FORMAT`: "+strings.Join(output.Formats.Names(), ", "))
-	f.StringVarP(&j.file, "output", "o", "", "write to `FILE` instead of standard output")
-	f.StringVar(&j.policy, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
-	f.StringSliceVar(&j.options.Allow, "allow", nil, "compare although the results differ in `WHAT`: "+strings.Join(likeness.Kinds, ", "))
-	f.StringSliceVar(&j.options.Workloads, "workload", nil, "compare only the workloads with these `NAMES`")
-	f.BoolVar(&j.all, "all", false, "list every workload, figure and function, and not just a screen")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.Formats.Names(), cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(likeness.Kinds, cobra.ShellCompDirectiveNoFileComp))
+	j.outputFlags.register(cmd, output.Formats)
+	policyFlag(cmd, &j.policy)
+	allowFlag(cmd, &j.options.Allow, "compare")
+	cmd.Flags().StringSliceVar(&j.options.Workloads, "workload", nil, "compare only the workloads with these `NAMES`")
+	cmd.Flags().BoolVar(&j.all, "all", false, "list every workload, figure and function, and not just a screen")
 }
 
 // prepare refuses bad flags before any long work.
 func (j *judging) prepare(inputs ...string) (err error) {
-	if j.write, err = output.Formats.Lookup(j.format); err != nil {
-		return err
-	}
-	if j.policy != "" {
-		if j.options.Policy, err = compare.ReadPolicy(j.policy); err != nil {
-			return err
-		}
-	}
-	return atomicfile.Check(j.file, append(inputs, j.policy)...)
+	j.options.Policy, err = readPolicy(j.policy)
+	return cmp.Or(err, j.outputFlags.prepare(append(inputs, j.policy)...))
 }
 
 func (j *judging) readGuest(cmd *cobra.Command, path string) error {
@@ -106,50 +93,13 @@ func (j *judging) readGuest(cmd *cobra.Command, path string) error {
 
 // finish writes the comparison and returns its exit status.
 func (j *judging) finish(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) error {
-	if err := j.print(cmd, c, baseName, newName); err != nil {
-		return err
-	}
-	return output.Status(c.Verdict)
-}
-
-func (j *judging) print(cmd *cobra.Command, c *compare.Comparison, baseName, newName string) (err error) {
 	if arch := c.New.Origin.Arch; j.guest != nil && j.guest.Arch != "" && arch != "" && j.guest.Arch != arch {
 		return fmt.Errorf("%s is a guest on %s, and the results are of %s; give --guest a recording of the same architecture", j.guest.Name, j.guest.Arch, arch)
 	}
-	write := func(w io.Writer) error {
-		return j.write(w, output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all, Guest: j.guest})
-	}
-	if j.file != "" {
-		err = atomicfile.Write(j.file, write)
-	} else {
-		err = write(cmd.OutOrStdout())
-	}
-	if err == nil && (j.file != "" || c.Verdict == compare.Error) {
-		tell(cmd, strings.ToUpper(string(c.Verdict))+": "+output.Headline(c))
+	report := output.Report{Comparison: c, BaseName: baseName, NewName: newName, All: j.all, Guest: j.guest}
+	err := conclude(cmd, j.file, c.Verdict, output.Headline(c), func(w io.Writer) error { return j.write(w, report) })
+	if j.file == "" && errors.Is(err, fault.Failure) { // Status 2 always comes with a message.
+		tell(cmd, "ERROR: "+output.Headline(c))
 	}
 	return err
-}
-
-// tell prints a remark, if there is one, on standard error.
-func tell(cmd *cobra.Command, text string) {
-	if text != "" {
-		fmt.Fprintln(cmd.ErrOrStderr(), plain.Lines(text))
-	}
-}
-
-// readResults reads each named result, and "-" from standard input.
-func readResults(cmd *cobra.Command, paths []string) ([]*result.Result, error) {
-	results := make([]*result.Result, len(paths))
-	for i, path := range paths {
-		var err error
-		if path != "-" {
-			results[i], err = result.ReadFile(path)
-		} else if results[i], err = result.Read(cmd.InOrStdin()); err != nil {
-			err = fmt.Errorf("standard input: %w", err)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
 }

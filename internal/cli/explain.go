@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
-	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/why"
 	"github.com/kvmbench/kvmbench/internal/study/explain"
@@ -23,7 +22,7 @@ import (
 
 // explainFlags are the flags of both forms of explain.
 type explainFlags struct {
-	pairFlags
+	pairFlags[why.Writer]
 	workloads, allow []string
 	start            bool
 }
@@ -48,8 +47,7 @@ QEMU lab to count instructions, it uses the kernel's function-graph tracer.`,
   kvmbench explain cpuid --start --lab --new='--qemu build/qemu-system-x86_64'
   kvmbench explain cpuid --base='--kernel ../old' --new='--kernel .' --format html -o flame.html`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			write, err := why.Formats.Lookup(flags.format)
-			if err != nil {
+			if err := flags.prepare(); err != nil {
 				return err
 			}
 			if strings.EqualFold(flags.format, "pprof") && flags.file == "" && term.IsTerminal(int(os.Stdout.Fd())) {
@@ -62,13 +60,13 @@ QEMU lab to count instructions, it uses the kernel's function-graph tracer.`,
 			if flags.file != "" {
 				_ = why.Text(cmd.ErrOrStderr(), explained, false) // A courtesy, as the file is what was asked for.
 			}
-			return flags.print(cmd, func(w io.Writer) error { return write(w, explained, flags.all) })
+			return emit(cmd, flags.file, func(w io.Writer) error { return flags.write(w, explained, flags.all) })
 		},
 	}
 	cmd.Flags().StringSliceVar(&flags.workloads, "workload", nil, "explain the workloads with these `NAMES`")
-	cmd.Flags().StringSliceVar(&flags.allow, "allow", nil, "explain two results although they differ in `WHAT`: "+strings.Join(likeness.Kinds, ", "))
+	allowFlag(cmd, &flags.allow, "explain")
 	cmd.Flags().BoolVar(&flags.start, "start", false, "explain the start of the workload's VM, and not its operation")
-	flags.register(cmd, why.Formats.Names())
+	flags.register(cmd, why.Formats)
 	cmd.Flags().Lookup("suite").Hidden = true
 	cmd.Flags().Lookup("boots").Usage = "measure `N` boots a side (default 1 on the instruction clock, else 5)"
 	return cmd
@@ -98,16 +96,12 @@ func (f *explainFlags) stored(cmd *cobra.Command, paths [2]string) ([]*profile.E
 			err = fmt.Errorf("--%s is for measuring, and two results are explained without a new run; leave it out", flag.Name)
 		}
 	})
-	var results [2]*result.Result
-	for i := 0; i < len(paths) && err == nil; i++ {
-		if paths[i] == "-" {
-			results[i], err = result.Read(cmd.InOrStdin())
-		} else {
-			results[i], err = result.ReadFile(paths[i])
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
-	return explain.Stored(results, paths, f.workloads, f.allow)
+	results, err := readResults(cmd.InOrStdin(), paths[:]...)
+	if err != nil {
+		return nil, err
+	}
+	return explain.Stored([2]*result.Result(results), paths, f.workloads, f.allow)
 }

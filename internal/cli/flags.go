@@ -2,51 +2,86 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"slices"
+	"io/fs"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/kvmbench/kvmbench/compare"
+	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
-	"github.com/kvmbench/kvmbench/internal/render/report"
-	"github.com/kvmbench/kvmbench/internal/trace/pair"
+	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// formats are those of tables, and the timeline, which is written while the trace is read.
-var formats = slices.Concat(report.Formats, doc.Formats[report.Format]{{Name: perfetto}})
-
-// viewFlags are the flags that report and live share.
-type viewFlags struct {
-	report.Options
-	format, duration string
-	perf, stdio      bool
-	names            []string
+// outputFlags are --format and -o. W is the type of the function that writes a format.
+type outputFlags[W any] struct {
+	formats      doc.Formats[W]
+	format, file string
+	// write is set by prepare.
+	write W
 }
 
-func (f *viewFlags) add(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	choice(cmd, &f.Event, "event", "", "", "show one `KIND` of row", report.Kinds)
-	flags.IntSliceVarP(&f.VMs, "pid", "p", nil, "only the VMs with these process `IDS`")
-	flags.StringArrayVar(&f.names, "vm", nil, "only the VM with this `NAME`, as in QEMU's -name; repeat the flag for more")
-	cmd.MarkFlagsMutuallyExclusive("pid", "vm")
-	flags.IntSliceVar(&f.VCPUs, "vcpu", nil, "only the vCPUs with these `NUMBERS`")
-	choice(cmd, &f.GroupBy, "group-by", "", "", "a table for each `PART`", []string{"vm", "vcpu"})
-	choice(cmd, &f.Key, "key", "k", "sample", "sort by `KEY`", report.Keys())
-	flags.IntVar(&f.Top, "top", 0, "show the first `N` rows of each kind")
-	flags.StringArrayVar(&f.Histograms, "histogram", nil, "draw the histogram of `REASON`, or of all")
-	flags.StringVar(&f.duration, "duration", "", "list each non-idle exit longer than `TIME`: microseconds, or such as 2ms")
-	flags.BoolVar(&f.perf, "perf", false, "use the table and the intervals of perf kvm stat")
-	flags.BoolVar(&f.stdio, "stdio", false, "print plain tables even on a terminal")
+func (o *outputFlags[W]) register(cmd *cobra.Command, formats doc.Formats[W]) {
+	o.formats = formats
+	choice(cmd, &o.format, "format", "", "text", "output `FORMAT`", formats.Names())
+	cmd.Flags().StringVarP(&o.file, "output", "o", "", "write to `FILE` instead of standard output")
+}
+
+// prepare refuses, before any long work, an unknown format and a file that cannot be
+// written or is one of the inputs.
+func (o *outputFlags[W]) prepare(inputs ...string) (err error) {
+	o.write, err = o.formats.Lookup(o.format)
+	return cmp.Or(err, atomicfile.Check(o.file, inputs...))
+}
+
+// emit gives write a file, which it replaces only if write succeeds, or else standard output.
+func emit(cmd *cobra.Command, path string, write func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		return write(cmd.OutOrStdout())
+	}
+	var failure error
+	err := atomicfile.Write(path, func(out io.Writer) error {
+		failure = write(out)
+		return failure
+	})
+	if file, ok := errors.AsType[*fs.PathError](failure); failure == nil || ok && file.Op == "write" {
+		return err
+	}
+	return failure
+}
+
+// conclude writes a document, and returns the status of its verdict. It says the verdict
+// where the document goes to a file.
+func conclude(cmd *cobra.Command, path string, verdict compare.Verdict, headline string, write func(io.Writer) error) error {
+	if err := emit(cmd, path, write); err != nil {
+		return err
+	}
+	if path != "" {
+		tell(cmd, strings.ToUpper(string(verdict))+": "+headline)
+	}
+	return output.Status(verdict)
+}
+
+func policyFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
+}
+
+func allowFlag(cmd *cobra.Command, kinds *[]string, doing string) {
+	cmd.Flags().StringSliceVar(kinds, "allow", nil, doing+" although the results differ in `WHAT`: "+strings.Join(likeness.Kinds, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(likeness.Kinds, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+}
+
+func readPolicy(path string) (*compare.Policy, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return compare.ReadPolicy(path)
 }
 
 // choice adds a flag whose values the help lists and the shell completes.
@@ -55,83 +90,36 @@ func choice(cmd *cobra.Command, value *string, name, short, initial, usage strin
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
 
-// parse checks the flags. It returns the output format, and what the engine
-// needs to know.
-func (f *viewFlags) parse() (report.Format, pair.Options, error) {
-	f.Event, f.GroupBy = strings.ToLower(f.Event), strings.ToLower(f.GroupBy)
-	if slices.Equal(f.VCPUs, []int{-1}) { // perf's way to say all.
-		f.VCPUs = nil
+// tell prints a remark, if there is one, on standard error.
+func tell(cmd *cobra.Command, text string) {
+	if text != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), plain.Lines(text))
 	}
-	engine := pair.Options{VCPUs: f.VCPUs, Perf: f.perf}
-	format, err := formats.Lookup(f.format)
-	if err != nil {
-		return nil, engine, err
-	}
-	if f.perf && f.is("text") {
-		format, f.Event = report.PerfTable, cmp.Or(f.Event, result.VMExit)
-	}
-	if f.duration != "" {
-		if engine.Long, err = parseTime("--duration", f.duration, "us"); err != nil {
-			return nil, engine, err
+}
+
+// readResults reads each named result, and "-" from standard input.
+func readResults(stdin io.Reader, paths ...string) ([]*result.Result, error) {
+	results := make([]*result.Result, len(paths))
+	for i, path := range paths {
+		var err error
+		if path != "-" {
+			results[i], err = result.ReadFile(path)
+		} else if results[i], err = result.Read(stdin); err != nil {
+			err = fmt.Errorf("standard input: %w", err)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return format, engine, f.Check()
+	return results, nil
 }
 
-func (f *viewFlags) is(format string) bool { return strings.EqualFold(f.format, format) }
-
-var bareNumber = regexp.MustCompile(`^[\d.]+$`)
-
-// parseTime reads a time that has a unit, or else is in the given one, as in perf.
-func parseTime(flag, text, unit string) (time.Duration, error) {
-	spelled := text
-	if bareNumber.MatchString(text) {
-		spelled += unit
+// wantArgs accepts from least to most arguments, and otherwise says what is wanted.
+func wantArgs(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("expected %s; see \"%s --help\"", what, cmd.CommandPath())
+		}
+		return nil
 	}
-	d, err := time.ParseDuration(spelled)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%s: %q is not a time; give a number of %s, or one with a unit such as 250ms", flag, text,
-			map[string]string{"s": "seconds", "us": "microseconds"}[unit])
-	}
-	return d, nil
 }
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// longLine spells an exit as "perf kvm stat live --duration" does.
-func longLine(e result.Exit) string {
-	return plain.Line(fmt.Sprintf("%d VM %d, vcpu %d: %s event took %dusec",
-		e.At, e.VM, e.VCPU, strings.TrimSpace(e.Reason+" "+e.Detail), e.Duration/1e3))
-}
-
-// longLog keeps the latest exits over --duration. A capture adds to it from
-// another goroutine.
-type longLog struct {
-	mu     sync.Mutex
-	latest [1000]result.Exit
-	count  uint64
-}
-
-func (l *longLog) add(e result.Exit) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.latest[l.count%uint64(len(l.latest))] = e
-	l.count++
-}
-
-// since returns the exits that are still kept from the given one on, and the
-// number of all so far.
-func (l *longLog) since(first uint64) (lines []string, count uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	kept := uint64(len(l.latest))
-	for i := max(first, l.count-min(l.count, kept)); i < l.count; i++ {
-		lines = append(lines, longLine(l.latest[i%kept]))
-	}
-	return lines, l.count
-}
-
-func (l *longLog) all() ([]string, uint64) { return l.since(0) }

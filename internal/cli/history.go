@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
+	"github.com/kvmbench/kvmbench/internal/judge/figure"
 	"github.com/kvmbench/kvmbench/internal/judge/likeness"
 	"github.com/kvmbench/kvmbench/internal/judge/policy"
 	"github.com/kvmbench/kvmbench/internal/render/output"
@@ -23,8 +24,9 @@ import (
 // historyFlags are the flags of "history".
 type historyFlags struct {
 	history.Options
-	format, file, policy string
-	cells                []string
+	outputFlags[func(io.Writer, []*history.History) error]
+	policy string
+	cells  []string
 }
 
 func historyCommand() *cobra.Command {
@@ -44,14 +46,12 @@ gave no result, and otherwise 0.`,
 		RunE: flags.run,
 	}
 	f := cmd.Flags()
-	f.StringVar(&flags.format, "format", "text", "output `FORMAT`: "+strings.Join(history.Formats.Names(), ", "))
-	f.StringVarP(&flags.file, "output", "o", "", "write to `FILE` instead of standard output")
-	f.StringVar(&flags.policy, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
+	flags.register(cmd, history.Formats)
+	policyFlag(cmd, &flags.policy)
 	f.Func("threshold", "fail past this `PERCENT` in round trips, totals and trimmed means (default 2% on hardware, 1% in the lab)", flags.setThreshold)
-	f.StringSliceVar(&flags.Allow, "allow", nil, "go on although the results differ in `WHAT`: "+strings.Join(likeness.Kinds, ", "))
+	allowFlag(cmd, &flags.Allow, "go on")
 	f.StringSliceVar(&flags.Workloads, "workload", nil, "follow only the workloads with these `NAMES`")
 	f.StringSliceVar(&flags.cells, "cell", nil, "in a folder of nights, follow only the cells with these `NAMES`")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(history.Formats.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -66,34 +66,27 @@ func (h *historyFlags) setThreshold(text string) error {
 }
 
 func (h *historyFlags) run(cmd *cobra.Command, args []string) error {
-	write, err := history.Formats.Lookup(h.format)
+	sources, err := h.find(args)
 	if err != nil {
 		return err
 	}
-	sources, err := h.prepare(args)
+	histories, err := history.Of(cmd.Context(), sources, h.Options, progress.New(cmd.ErrOrStderr()))
 	if err != nil {
 		return err
 	}
-	line := progress.New(cmd.ErrOrStderr())
-	histories, err := history.Of(cmd.Context(), sources, h.Options, line)
-	if err != nil {
+	if err := emit(cmd, h.file, func(w io.Writer) error { return h.write(w, histories) }); err != nil {
 		return err
 	}
-	if h.file == "" {
-		err = write(cmd.OutOrStdout(), histories)
-	} else if err = atomicfile.Write(h.file, func(w io.Writer) error { return write(w, histories) }); err == nil {
+	if h.file != "" {
 		for _, found := range histories {
-			line.Note(found.Title())
+			tell(cmd, found.Title())
 		}
-	}
-	if err != nil {
-		return err
 	}
 	return output.Status(history.Verdict(histories))
 }
 
-// prepare finds the results, and refuses bad flags before any is read.
-func (h *historyFlags) prepare(args []string) ([]history.Source, error) {
+// find lists the results, and refuses bad flags before any is read.
+func (h *historyFlags) find(args []string) ([]history.Source, error) {
 	sources, err := history.Find(args)
 	if err != nil {
 		return nil, err
@@ -106,17 +99,65 @@ func (h *historyFlags) prepare(args []string) ([]history.Source, error) {
 	inputs := []string{h.policy}
 	var cells []string
 	for _, source := range sources {
-		inputs, cells = append(inputs, source.Files...), append(cells, source.Cell)
-		if source.Cell != "" { // A night also keeps its state beside each result and two folders up.
-			for _, stored := range source.Files {
-				inputs = append(inputs, filepath.Join(stored, "../cell.json"), filepath.Join(stored, "../../../run.json"))
-			}
-		}
+		inputs, cells = append(inputs, source.Inputs()...), append(cells, source.Cell)
 	}
 	for _, cell := range h.cells {
 		if !slices.Contains(cells, cell) {
 			return nil, fmt.Errorf("the nights have no cell %q; they have %q", cell, cells)
 		}
 	}
-	return slices.DeleteFunc(sources, func(s history.Source) bool { return len(h.cells) > 0 && !slices.Contains(h.cells, s.Cell) }), atomicfile.Check(h.file, inputs...)
+	return slices.DeleteFunc(sources, func(s history.Source) bool { return len(h.cells) > 0 && !slices.Contains(h.cells, s.Cell) }), h.prepare(inputs...)
+}
+
+func calibrateCommand() *cobra.Command {
+	var file string
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "calibrate RESULT...",
+		Short: "Measure this host's noise from unchanged runs, and write a policy for it",
+		Long: `Take runs between which nothing changed, and show each gated figure's noise and
+the smallest change that this host can detect. With -o, write a policy that widens
+the thresholds that the noise would cross. It never narrows one.`,
+		Example: "  kvmbench calibrate mon.json tue.json wed.json thu.json fri.json -o policy.yaml",
+		Args:    wantArgs(1, math.MaxInt, "the results of unchanged runs"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := atomicfile.Check(file, args...); err != nil {
+				return err
+			}
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !force {
+				return fmt.Errorf("%s exists, and its own rules would be lost; choose another path, or replace it with --force", file)
+			}
+			results, err := readResults(cmd.InOrStdin(), args...)
+			if err != nil {
+				return err
+			}
+			joined, err := likeness.Join(results...)
+			if err != nil {
+				return err
+			}
+			c, err := history.Calibrate(joined)
+			if err != nil {
+				return err
+			}
+			if err := c.WriteTable(cmd.OutOrStdout()); err != nil {
+				return err
+			}
+			tell(cmd, likeness.Mixed(results))
+			if figure.Runs(joined) == 1 {
+				tell(cmd, "A single run cannot show drift. Give runs from several nights to measure it.")
+			}
+			next := "Write the policy with -o FILE."
+			if file != "" {
+				if err := atomicfile.Write(file, c.WritePolicy); err != nil {
+					return err
+				}
+				next = "Wrote " + file + "; use it with --policy."
+			}
+			tell(cmd, fmt.Sprintf("Too noisy for the default threshold: %d of %d figures. %s", c.Changed(), len(c.Figures), next))
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&file, "output", "o", "", "write the policy to `FILE`")
+	cmd.Flags().BoolVar(&force, "force", false, "replace the policy file if it exists")
+	return cmd
 }

@@ -69,7 +69,7 @@ func (i *importer) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := writeResult(cmd, imported, i.output); err != nil || i.output == "-" {
+	if err := emit(cmd, i.output, imported.Write); err != nil || i.output == "-" {
 		return err
 	}
 	boots := imported.Workloads[0].Boots
@@ -91,12 +91,4 @@ func warn(line *progress.Line, prefix string, boot result.Boot) {
 	} else if boot.Losses.Gaps == 0 && figure.Holed(&boot) {
 		line.Note(fmt.Sprintf("warning: %smany exits could not be paired with an entry (%s), so no comparison will pass on this boot", prefix, report.DescribeLosses(boot.Losses)))
 	}
-}
-
-// writeResult writes a result to a file, or to standard output for "-".
-func writeResult(cmd *cobra.Command, r *result.Result, path string) error {
-	if path == "-" {
-		return r.Write(cmd.OutOrStdout())
-	}
-	return r.WriteFile(path)
 }

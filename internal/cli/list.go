@@ -23,9 +23,7 @@ func listCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch format {
 			case "json":
-				encoder := plain.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", " ")
-				return encoder.Encode(workloads.All())
+				return plain.WriteJSON(cmd.OutOrStdout(), workloads.All())
 			case "text":
 				text := listGroups()
 				if long {

@@ -12,15 +12,7 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-func kvmbench(line string) (string, error) {
-	var out strings.Builder
-	root := New()
-	root.SetArgs(strings.Fields(line))
-	root.SetOut(&out)
-	root.SetErr(GinkgoWriter)
-	err := root.Execute()
-	return out.String(), err
-}
+func kvmbench(line string) (string, error) { return execute(nil, strings.Fields(line)...) }
 
 var _ = Describe("the command line", func() {
 	BeforeEach(func() {

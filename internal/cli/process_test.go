@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -103,4 +104,17 @@ var _ = Describe("the process", func() {
 		out, _ := execute(nil, strings.Fields(line)...) // The verdict is beside the point.
 		Expect(out).To(And(ContainSubstring(`cpu\u009b\u007fid`), Not(MatchRegexp(`[\x7f-\x9f]`))))
 	}, Entry(nil, "report a.json --format=json"), Entry(nil, "compare a.json a.json --format=json"), Entry(nil, "baseline show a --json"))
+})
+
+var _ = It("run keeps every earlier console log, also one behind a link", func() {
+	GinkgoT().Chdir(GinkgoT().TempDir())
+	Expect(os.Symlink("real.log", "link.log")).To(Succeed())
+	for _, earlier := range []string{"first", "", "second"} {
+		Expect(os.WriteFile("real.log", []byte(earlier), 0o600)).To(Succeed())
+		Expect(kvmbench("run no-such-workload --console-log link.log")).Error().To(MatchError(ContainSubstring("no-such-workload")))
+	}
+	Expect(filepath.Glob("*")).To(Equal([]string{"link.log", "real.log", "real.log.1", "real.log.2"}))
+	Expect(os.ReadFile("real.log.1")).To(BeEquivalentTo("first"))
+	Expect(os.ReadFile("real.log.2")).To(BeEquivalentTo("second"))
+	Expect(os.Stat("real.log.2")).To(HaveField("Mode()", os.FileMode(0o600)))
 })

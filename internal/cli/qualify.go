@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -14,8 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/host/settings"
 	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/internal/study/qualify"
+	"github.com/kvmbench/kvmbench/internal/study/qualify/night"
 	"github.com/kvmbench/kvmbench/internal/study/qualify/plan"
 )
 
@@ -51,6 +54,7 @@ or waiting for a reboot.`,
   kvmbench qualify plan.yaml --save-baselines
   kvmbench qualify plan.yaml --shard 2/3 -o shard2
   kvmbench qualify plan.yaml --on slurm --sbatch=--partition=perf`,
+		Args: wantArgs(1, 1, "one plan"),
 		RunE: q.run,
 	}
 	f := cmd.Flags()
@@ -63,11 +67,10 @@ or waiting for a reboot.`,
 	f.StringSliceVar(&q.Part.Hosts, "host", nil, "take only the cells of the hosts with these `NAMES`")
 	f.Func("shard", "take only the share `I/N` of the cells, counting from 1", q.setShard)
 	f.StringVar(&q.Label, "label", "", "a `TEXT` such as the build's number; merge refuses shards whose labels differ")
-	f.StringVar(&q.on, "on", "local", "run the cells on `ENGINE`: local or slurm")
+	choice(cmd, &q.on, "on", "", "local", "run the cells on `ENGINE`", []string{"local", "slurm"})
 	f.StringArrayVar(&q.slurm.Args, "sbatch", nil, "one more `ARG` for sbatch; repeat the flag for each")
 	f.DurationVar(&q.slurm.Wait, "slurm-wait", 6*time.Hour, "give up the queued cells when no job has started or ended for this long")
 	cmd.MarkFlagsMutuallyExclusive("output", "nights")
-	_ = cmd.RegisterFlagCompletionFunc("on", cobra.FixedCompletions([]string{"local", "slurm"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -84,8 +87,6 @@ func (q *qualifyFlags) setShard(text string) error {
 func (q *qualifyFlags) run(cmd *cobra.Command, args []string) (err error) {
 	q.on = strings.ToLower(q.on)
 	switch {
-	case len(args) != 1:
-		return errors.New(`expected one plan; see "kvmbench qualify --help"`)
 	case q.on == "slurm":
 		q.Slurm = &q.slurm
 	case q.on != "local":
@@ -112,7 +113,7 @@ func (q *qualifyFlags) run(cmd *cobra.Command, args []string) (err error) {
 		fmt.Fprintln(q.Progress, "There is no unfinished run to resume.")
 		return nil
 	}
-	return finish(cmd.OutOrStdout(), report, err)
+	return finishNight(cmd.OutOrStdout(), report, err)
 }
 
 // thisCommand returns a shell command that resumes this one from anywhere, however late.
@@ -126,8 +127,8 @@ func thisCommand() string {
 	return shellquote.Join("cd", dir) + " && " + shellquote.Join(words...)
 }
 
-// finish prints a report, if there is one, and returns the command's status.
-func finish(w io.Writer, report *qualify.Summary, err error) error {
+// finishNight prints a report, if there is one, and returns the command's status.
+func finishNight(w io.Writer, report *night.Summary, err error) error {
 	if report != nil {
 		fmt.Fprint(w, report.Text())
 	}
@@ -147,4 +148,51 @@ func jobCommand() *cobra.Command {
 			return qualify.RunJob(cmd.Context(), args[0], cmd.ErrOrStderr())
 		},
 	}
+}
+
+func mergeCommand() *cobra.Command {
+	var output string
+	var partial bool
+	cmd := &cobra.Command{
+		Use:   "merge SHARD...",
+		Short: "Join the shards of a plan into one report",
+		Long: `Join the folders that "kvmbench qualify" wrote with --shard or --host into one
+folder, as if the whole plan had run there. A folder that holds the shards' folders
+stands for them all. A missing, repeated or foreign shard is an error.
+
+Exit status: as for "kvmbench qualify".`,
+		Example: `  kvmbench merge shard1 shard2 shard3 -o nights/2027-03-01`,
+		Args:    wantArgs(1, math.MaxInt, "the folders of the shards"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			report, err := night.Merge(args, output, partial)
+			return finishNight(cmd.OutOrStdout(), report, err)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "merged", "write to the folder `DIR`")
+	cmd.Flags().BoolVar(&partial, "partial", false, "write the report although shards are missing; the exit status is still 2")
+	return cmd
+}
+
+func restoreCommand() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{
+		Use:   "restore",
+		Short: "Put back the host's settings that a killed qualify left changed",
+		Long: `A plan with "change-host: true" changes a real host for the length of a cell, and
+keeps a journal of how to undo that. If kvmbench could not undo it, as after a
+power cut, this command does. "kvmbench qualify" also does so when it starts.
+
+Exit status: 0 the host has its usual settings, 2 it has not.`,
+		Example: "  sudo kvmbench restore",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			left, err := settings.Restore(cmd.Context(), forget, cmd.ErrOrStderr())
+			if err == nil && !left {
+				fmt.Fprintln(cmd.ErrOrStderr(), "There is nothing to put back.")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false, "throw the journal away and change nothing, once you have put the host back by hand")
+	return cmd
 }

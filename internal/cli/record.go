@@ -149,7 +149,7 @@ func (r *recorder) run(cmd *cobra.Command, command []string) error {
 	recorded.Workloads[0].Name = r.workload
 	boot := recorded.Workloads[0].Boots[0]
 	warn(warnings, "", boot)
-	if err := errors.Join(err, atomicfile.KeepOld(r.output), writeResult(cmd, recorded, r.output)); err != nil {
+	if err := errors.Join(err, atomicfile.KeepOld(r.output), emit(cmd, r.output, recorded.Write)); err != nil {
 		return err
 	}
 	if figure.CountExits(boot) == 0 {

@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"encoding/csv"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,21 +10,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
-	"github.com/kvmbench/kvmbench/internal/cli"
 )
 
 const recordings = "../../testdata/recordings"
 
 func report(args ...string) string {
 	GinkgoHelper()
-	var out strings.Builder
-	root := cli.New()
-	root.SetArgs(append([]string{"report"}, args...))
-	root.SetOut(&out)
-	root.SetErr(io.Discard)
-	Expect(root.Execute()).To(Succeed())
-	return out.String()
+	out, _, err := run(append([]string{"report"}, args...)...)
+	Expect(err).NotTo(HaveOccurred())
+	return out
 }
 
 func contents(path string) string {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +47,7 @@ or else ` + file.DefaultOutput + `, or else ` + perfOutput + `.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.input, "input", "i", "", "read `FILE`")
-	choice(cmd, &f.format, "format", "", "text", "output `FORMAT`", formats.Names())
+	choice(cmd, &f.format, "format", "", "text", "output `FORMAT`", reportFormats.Names())
 	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE` instead of standard output")
 	f.add(cmd)
 	flags.BoolVar(&f.tui, "tui", false, "browse on a full screen")
@@ -99,28 +99,17 @@ func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
 	f.tui = f.tui && !f.stdio && isTerminal(cmd.OutOrStdout())
 	f.defaultListings(cmd, f.perf || f.Event != "" && f.symbols == "" || f.GroupBy != "" || len(f.Histograms) > 0)
 	in.engine.PIDs, in.engine.Outliers = f.VMs, f.tui || f.Sites+f.Slowest > 0
-	return f.toOutput(cmd, func(out io.Writer) error {
+	return emit(cmd, f.output, func(out io.Writer) (err error) {
 		if f.is(perfetto) {
-			return f.writeTimeline(cmd, in, out)
+			err = f.writeTimeline(cmd, in, out)
+		} else {
+			err = f.show(cmd, in, out, format)
 		}
-		return f.show(cmd, in, out, format)
+		if f.output == "" || f.output == "-" {
+			return err
+		}
+		return cmp.Or(err, cmd.Context().Err()) // Ctrl-C also ends the writer of a pipe, which looks like the trace's end.
 	})
-}
-
-// toOutput gives write the file of -o, which it replaces only if write succeeds.
-func (f *reportFlags) toOutput(cmd *cobra.Command, write func(io.Writer) error) error {
-	if f.output == "" || f.output == "-" {
-		return write(cmd.OutOrStdout())
-	}
-	var failure error
-	err := atomicfile.Write(f.output, func(out io.Writer) error {
-		failure = cmp.Or(write(out), cmd.Context().Err()) // Ctrl-C also ends the writer of a pipe, which looks like the trace's end.
-		return failure
-	})
-	if file, ok := errors.AsType[*fs.PathError](failure); failure == nil || ok && file.Op == "write" {
-		return err
-	}
-	return failure
 }
 
 // read reads the input, and applies the flags that depend on what it holds.
@@ -233,4 +222,47 @@ func (f *reportFlags) adapt(trace file.Trace, engine *pair.Options, status *prog
 		}
 	}
 	return f.CheckPlaces(trace.Result)
+}
+
+// perfOutput is the file that "perf kvm stat record" writes.
+const perfOutput = "perf.data.guest"
+
+// chooseInput returns the path to read, and the standard input that "-" means.
+func chooseInput(cmd *cobra.Command, args []string, flag string) (string, io.Reader, error) {
+	stdin := cmd.InOrStdin()
+	if flag != "" {
+		args = append(args, flag)
+	}
+	switch len(args) {
+	case 0:
+	case 1:
+		return args[0], stdin, nil
+	default:
+		return "", nil, errors.New(`report reads one file; join traces with "kvmbench import", or set two side by side with "kvmbench compare"`)
+	}
+
+	if !isDevice(stdin) {
+		buffered := bufio.NewReader(stdin)
+		if _, err := buffered.Peek(1); err != nil {
+			return "", nil, errors.New("standard input is empty; check the command that feeds it, or name a file")
+		}
+		return "-", buffered, nil
+	}
+	for _, name := range []string{file.DefaultOutput, perfOutput} {
+		if _, err := os.Stat(name); err == nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "reading", name)
+			return name, nil, nil
+		}
+	}
+	return "", nil, fmt.Errorf(`nothing to read: there is no %s or %s here; name a file, or make one with "kvmbench record"`, file.DefaultOutput, perfOutput)
+}
+
+// isDevice reports whether r is a terminal or /dev/null.
+func isDevice(r io.Reader) bool {
+	f, ok := r.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err != nil || info.Mode()&os.ModeDevice != 0
 }

@@ -4,14 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/report"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/measure"
 	"github.com/kvmbench/kvmbench/workloads"
@@ -58,11 +64,10 @@ an emulated Linux host with real KVM, whose clock counts instructions.`,
 				return errors.New("--console-log and -o name the same file; give each its own")
 			}
 			if consoleLog != "" {
-				file, err := os.Create(consoleLog)
+				log, err := openLog(cmd, consoleLog)
 				if err != nil {
 					return fmt.Errorf("--console-log: %w", err)
 				}
-				log := plain.MaskLines(file)
 				defer log.Close()
 				options.Console = log
 			}
@@ -76,6 +81,52 @@ an emulated Linux host with real KVM, whose clock counts instructions.`,
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&output, "output", "o", "result.json", "write the result to `FILE`")
 	config.Register(cmd.Flags(), &options)
-	cmd.Flags().StringVar(&consoleLog, "console-log", "", "write the consoles of the guests and the lab to `FILE`")
+	cmd.Flags().StringVar(&consoleLog, "console-log", "", "write the consoles of the guests and the lab to `FILE`; an earlier log is kept as FILE.1, FILE.2 and so on")
 	return cmd
+}
+
+// openLog begins a log without secrets, and first keeps a copy of an earlier one beside it.
+func openLog(cmd *cobra.Command, path string) (io.WriteCloser, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		target, unresolved := filepath.EvalSymlinks(path)
+		old, unread := os.ReadFile(path)
+		if err := cmp.Or(unresolved, unread); err != nil {
+			return nil, err
+		}
+		kept, err := atomicfile.KeepCopy(old, info.Mode().Perm(), func(n int) string { return fmt.Sprint(target, ".", n) })
+		if err != nil {
+			return nil, fmt.Errorf("cannot keep the earlier log: %w; choose another path", err)
+		}
+		tell(cmd, "The earlier log is kept as "+kept+".")
+	}
+	file, err := os.Create(path)
+	return plain.MaskLines(file), err
+}
+
+// takeProgram makes the words after "--" a workload of their own, and returns them.
+// Words that name workloads there are left to mean those.
+func takeProgram(o *config.Options, flags *pflag.FlagSet) []string {
+	dash := flags.ArgsLenAtDash()
+	if dash < 0 || dash == flags.NArg() || namesWorkload(o, flags.Arg(dash)) {
+		return nil
+	}
+	words := flags.Args()[dash:]
+	program := catalog.ForProgram(words)
+	o.Custom, o.Workloads = append(o.Custom, workloads.Custom(program)), o.Workloads[:max(0, len(o.Workloads)-len(words))]
+	if len(o.Workloads) > 0 {
+		o.Workloads = append(o.Workloads, program.Name)
+	}
+	return words
+}
+
+func namesWorkload(o *config.Options, word string) bool {
+	if catalog.IsShipped(word) || slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(word))) {
+		return true
+	}
+	if !strings.Contains(word, "/") {
+		known, _ := catalog.Select(nil, "", o.WorkloadFiles, o.Tests) // The run reports a bad file.
+		return slices.ContainsFunc(known, func(w *catalog.Workload) bool { return strings.EqualFold(w.Name, word) })
+	}
+	_, err := catalog.ReadFile(word)
+	return err == nil
 }

@@ -4,21 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
-	"github.com/kvmbench/kvmbench/internal/render/output"
 	"github.com/kvmbench/kvmbench/internal/study/series"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 )
 
 func seriesCommand() *cobra.Command {
-	var format, file, policy string
+	var out outputFlags[func(series.Summary, io.Writer) error]
+	var policy string
 	job := series.Job{Dir: ".", Measure: series.InLab}
 	cmd := &cobra.Command{
 		Use:   "series RANGE [WORKLOAD|FILE.yaml]...",
@@ -36,17 +34,14 @@ Exit status, of the whole series: 0 pass, 1 regression, 2 error, 3 inconclusive.
 		Example: `  kvmbench series origin/next..HEAD
   kvmbench series v6.12..HEAD page-fault dirty-ring --format mail
   kvmbench series main..topic vmm.yaml --build 'go build -o vmm .'`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			words := config.Words(cmd.Flags())
 			if len(words) == 0 {
 				return errors.New(`name the commits, as in "kvmbench series origin/next..HEAD"`)
 			}
 			job.Range, job.Options.Workloads, job.Progress = words[0], words[1:], progress.New(cmd.ErrOrStderr())
-			write, err := series.Formats.Lookup(format)
-			if err == nil {
-				job.Judging.Policy, err = readPolicy(policy)
-			}
-			if err := cmp.Or(err, atomicfile.Check(file, append(job.Options.Inputs(), policy)...)); err != nil {
+			job.Judging.Policy, err = readPolicy(policy)
+			if err := cmp.Or(err, out.prepare(append(job.Options.Inputs(), policy)...)); err != nil {
 				return err
 			}
 			found, err := job.Do(cmd.Context())
@@ -54,24 +49,16 @@ Exit status, of the whole series: 0 pass, 1 regression, 2 error, 3 inconclusive.
 				return err
 			}
 			report := series.Summary{Series: found, Command: repeating(job, found, policy)}
-			if err := (&pairFlags{file: file}).print(cmd, func(w io.Writer) error { return write(report, w) }); err != nil {
-				return err
-			}
-			if file != "" {
-				job.Progress.Note(strings.ToUpper(string(found.Verdict)) + ": " + found.Headline())
-			}
-			return output.Status(found.Verdict)
+			return conclude(cmd, out.file, found.Verdict, found.Headline(), func(w io.Writer) error { return out.write(report, w) })
 		},
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&job.Build, "build", "", "the shell `COMMAND` that builds the tree (default a small kernel, or QEMU)")
-	f.StringVar(&format, "format", "text", "output `FORMAT`: "+strings.Join(series.Formats.Names(), ", "))
-	f.StringVarP(&file, "output", "o", "", "write to `FILE` instead of standard output")
-	f.StringVar(&policy, "policy", "", "take thresholds, limits and accepted regressions from the YAML `FILE`")
+	out.register(cmd, series.Formats)
+	policyFlag(cmd, &policy)
 	f.BoolVar(&job.Fresh, "fresh", false, "build and measure again what the cache has")
 	config.Register(f, &job.Options)
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(series.Formats.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -22,7 +23,7 @@ func run(args ...string) (stdout, stderr string, err error) {
 	return out.String(), warnings.String(), err
 }
 
-func recording(name string) string { return "../../testdata/recordings/" + name + ".perf.data.xz" }
+func recording(name string) string { return recordings + "/" + name + ".perf.data.xz" }
 
 var _ = Describe("import", func() {
 	It("makes each file a boot, warns of losses, and takes its own output", func() {
@@ -71,3 +72,14 @@ var _ = DescribeTable("a mistake is refused with its cause", func(cause string, 
 	Entry(nil, "name the same file", "record", "-o", "a", "--raw", "a"),
 	Entry(nil, "folder does not exist", "record", "-o", "missing/a"),
 	Entry(nil, "cannot run the command", "record", "-o", "-", "no such command"))
+
+var _ = It("import dates a trace by its file, and keeps the date of a recording", func() {
+	trace, stored := filepath.Join(GinkgoT().TempDir(), "trace.txt"), filepath.Join(GinkgoT().TempDir(), "stored.json")
+	Expect(os.WriteFile(trace, []byte("qemu 7 [000] 1.000001000: kvm:kvm_exit: vcpu 0 reason CPUID rip 0x1000 info 0 0\nqemu 7 [000] 1.000003000: kvm:kvm_entry: vcpu 0\n"), 0o666)).To(Succeed())
+	then := time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC)
+	Expect(os.Chtimes(trace, then, then)).To(Succeed())
+	Expect(run("import", trace, "-o", stored)).Error().NotTo(HaveOccurred())
+	out, _, err := run("import", stored)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(result.Read(strings.NewReader(out))).To(HaveField("Created", then))
+})

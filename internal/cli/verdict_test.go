@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/kvmbench/kvmbench/baselines"
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/result"
@@ -35,7 +36,7 @@ func expect(line string, status int, phrases ...string) {
 	}
 }
 
-func night(seed uint64, boots int, cost float64) *result.Result {
+func noisyRun(seed uint64, boots int, cost float64) *result.Result {
 	return testkit.Result(result.ClockWall, testkit.Loop("cpuid", boots, cost, testkit.Noise(seed, 0.01)))
 }
 
@@ -48,16 +49,16 @@ func store(path string, r *result.Result) {
 func amongNights() {
 	GinkgoT().Chdir(GinkgoT().TempDir())
 	GinkgoT().Setenv("KVMBENCH_BASELINES", "")
-	store("a.json", night(1, 10, 4000))
-	store("b.json", night(2, 10, 4000))
-	store("slow.json", night(3, 10, 4400))
+	store("a.json", noisyRun(1, 10, 4000))
+	store("b.json", noisyRun(2, 10, 4000))
+	store("slow.json", noisyRun(3, 10, 4400))
 }
 
 var _ = Describe("compare", func() {
 	BeforeEach(amongNights)
 
 	It("has four exit statuses", func() {
-		store("one.json", night(4, 1, 4000))
+		store("one.json", noisyRun(4, 1, 4000))
 		expect("compare a.json b.json", 0, "PASS")
 		expect("compare a.json slow.json", 1, "REGRESSION", "kvmbench explain cpuid")
 		expect("compare a.json none.json", 2, "none.json")
@@ -102,14 +103,14 @@ var _ = Describe("baseline", func() {
 		}
 	})
 	It("builds one from several runs, each given once", func() {
-		store("c.json", night(5, 10, 4000))
+		store("c.json", noisyRun(5, 10, 4000))
 		expect("baseline save a.json b.json", 0)
 		expect("baseline save --add c.json", 0)
 		expect("baseline save --add a.json", 2, "repeats a run")
 		expect("baseline check b.json", 0, "30 boots from 3 runs")
 	})
 	It("refuses what nothing could pass against", func() {
-		broken, lossy, other := night(1, 3, 4000), night(1, 3, 4000), night(9, 3, 4000)
+		broken, lossy, other := noisyRun(1, 3, 4000), noisyRun(1, 3, 4000), noisyRun(9, 3, 4000)
 		broken.Workloads[0].Error, lossy.Workloads[0].Boots[0].Losses.Lost, other.Origin.CPU = "hung", 5, "Other"
 		store("broken.json", broken)
 		store("lossy.json", lossy)
@@ -137,7 +138,7 @@ var _ = Describe("check --confirm", func() {
 	BeforeEach(amongNights)
 
 	It("lets the regression stand when it cannot measure again", func() {
-		elsewhere := night(3, 10, 4400)
+		elsewhere := noisyRun(3, 10, 4400)
 		elsewhere.Origin.Host = "another.invalid"
 		store("elsewhere.json", elsewhere)
 		expect("baseline save a.json", 0)
@@ -145,7 +146,7 @@ var _ = Describe("check --confirm", func() {
 	})
 	DescribeTable("runs nothing that only the result names, and prints the flags to give", func(flags ...string) {
 		Expect(os.WriteFile("stub.sh", []byte("#!/bin/sh\ntouch ran\n"), 0o755)).To(Succeed())
-		mailed := night(3, 10, 4400)
+		mailed := noisyRun(3, 10, 4400)
 		mailed.Origin.Flags = flags
 		store("mailed.json", mailed)
 		expect("baseline save a.json", 0)
@@ -165,9 +166,9 @@ var _ = Describe("calibrate", func() {
 
 	It("writes a policy under which a drifting host passes, and a real change still fails", func() {
 		for i, cost := range []float64{4000, 4150, 3850, 4220, 3900} {
-			store(string(rune('1'+i))+".json", night(uint64(10+i), 10, cost))
+			store(string(rune('1'+i))+".json", noisyRun(uint64(10+i), 10, cost))
 		}
-		store("bad.json", night(7, 10, 7000))
+		store("bad.json", noisyRun(7, 10, 7000))
 		expect("compare 3.json 4.json", 1)
 		expect("calibrate 1.json 2.json 3.json 4.json 5.json -o policy.yaml", 0, "between runs", "5.0% -> ")
 		expect("compare 3.json 4.json --policy policy.yaml", 0)
@@ -179,7 +180,27 @@ var _ = Describe("calibrate", func() {
 		expect("compare a.json slow.json --policy policy.yaml", 1)
 	})
 	It("needs more than one boot", func() {
-		store("one.json", night(4, 1, 4000))
+		store("one.json", noisyRun(4, 1, 4000))
 		expect("calibrate one.json", 2, "two or more boots")
 	})
 })
+
+var _ = It("keeps the baselines of two chips apart although their CPUs have one name", func() {
+	amongNights()
+	graviton := result.Origin{Arch: "arm64", CPU: "N1", Clock: result.ClockWall, Chip: "maker Amazon", Host: "a"}
+	altra := graviton
+	altra.Chip, altra.Host = "soc 0a16", "b"
+	store := &baselines.Store{Dir: GinkgoT().TempDir()}
+	Expect((&result.Result{Origin: graviton}).WriteFile(store.Dir + "/" + defaultName(store, graviton) + ".json")).To(Succeed())
+	Expect(defaultName(store, graviton)).To(Equal("arm64-n1-ns"))
+	Expect(defaultName(store, altra)).To(Equal("arm64-n1-soc-0a16-ns"))
+})
+
+var _ = DescribeTable("report --event takes each kind that its CSV prints", func(kind string) {
+	amongNights()
+	store("lab.json", testkit.Result(result.ClockInstructions, testkit.Profiled("pio", "0 5000 1 kvm.ko ioctl", "1 9 1 kvm.ko leave wrmsr=1")))
+	Expect(kvmbench("report lab.json --format csv")).To(ContainSubstring("pio," + kind + ","))
+	out, err := kvmbench("report lab.json --format csv --event " + kind)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(strings.Split(strings.TrimSpace(out), "\n")[1:]).To(HaveEach(ContainSubstring("pio," + kind + ",")))
+}, Entry(nil, "guest"), Entry(nil, "costly"))

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	maxPaste  = 64 << 20
-	maxLabels = 1 << 10
-	advice    = `put a line "Before:" above one and "After:" above the other, or give BASE and NEW as two files`
+	maxPaste    = 64 << 20
+	maxLabels   = 1 << 10
+	pasteAdvice = `put a line "Before:" above one and "After:" above the other, or give BASE and NEW as two files`
 )
 
 // A pastePart is one side of a paste.
@@ -32,7 +32,7 @@ type pastePart struct {
 }
 
 // splitPaste reads the base and the new side from one paste, by their labels. The
-// windows are those of Side, for each.
+// windows are how long the tables of each took.
 func splitPaste(ctx context.Context, path string, options file.Options, windows [2]file.Window) (sides [2]pastePart, err error) {
 	source := options.Stdin
 	if path != "-" {
@@ -52,7 +52,7 @@ func splitPaste(ctx context.Context, path string, options file.Options, windows 
 		sides, err = pairParts(parts)
 	}
 	if err != nil {
-		return sides, fmt.Errorf("%s: %w; %s", path, err, advice)
+		return sides, fmt.Errorf("%s: %w; %s", path, err, pasteAdvice)
 	}
 	for i, side := range sides {
 		windows[i].Fill(side.Result)

@@ -127,7 +127,7 @@ func (m machine) awaitIdle(ctx context.Context) error {
 func (m machine) vms() string {
 	const named = 5
 	var found []string
-	processes, _ := m.Proc().AllProcs() // What cannot be listed is found when its module cannot be unloaded.
+	processes, _ := m.Proc().AllProcs() // Without /proc, none is seen.
 	for _, p := range processes {
 		if files, _ := p.FileDescriptorTargets(); slices.Contains(files, "anon_inode:kvm-vm") {
 			name, _ := p.Comm() // It is only shown.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -151,10 +152,10 @@ func (k Key) locate(text string) (_ string, err error) {
 			return "", fmt.Errorf("%w; give the program's path", err)
 		}
 	}
-	if k.Holds == "kernel" && strings.Contains(text, "/") && !exists(text) {
+	if k.Holds == "kernel" && strings.Contains(text, "/") && !workdir.Exists(text) {
 		return "", fmt.Errorf("no kernel at %s; name a Debian package, a .deb, an .rpm, a build tree or an installed kernel", text)
 	}
-	if !k.NamesFile() || !exists(text) {
+	if !k.NamesFile() || !workdir.Exists(text) {
 		return text, nil
 	}
 	return filepath.Abs(text)

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
@@ -64,14 +65,14 @@ func (f *Fingerprinter) Of(ctx context.Context, o Options) (Fingerprint, error) 
 		files = append(files, path)
 	}
 	var kernels []string
-	if o.Lab != "" || exists(o.Kernel) {
+	if o.Lab != "" || workdir.Exists(o.Kernel) {
 		kernels = append(kernels, o.Kernel)
 	}
 	if o.GuestKernel != "" {
 		kernels = append(kernels, o.GuestKernel)
 	}
 	for _, spec := range kernels {
-		if o.LabPack != "" && !exists(spec) || f.Fetching == nil && (!exists(spec) || kernel.IsPackageFile(spec)) {
+		if o.LabPack != "" && !workdir.Exists(spec) || f.Fetching == nil && (!workdir.Exists(spec) || kernel.IsPackageFile(spec)) {
 			continue
 		}
 		k, missing := kernel.Find(ctx, spec, arch, debian.Archive{Arch: arch.Debian, Release: o.LabRelease, Refresh: o.Refresh, Note: f.Fetching})
@@ -151,8 +152,3 @@ func (f *Fingerprinter) digest(path string) string {
 }
 
 func hash(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
+	"github.com/kvmbench/kvmbench/internal/base/workdir"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -82,7 +83,7 @@ func (k Key) harmless(values []string) bool {
 	for i, text := range values {
 		switch {
 		case plain.IsMasked(text), !slices.Contains(plainKinds, k.Holds),
-			k.Holds == "kernel" && (strings.Contains(text, "/") || exists(text)),
+			k.Holds == "kernel" && (strings.Contains(text, "/") || workdir.Exists(text)),
 			k.Name == qemuArgs && (len(values)%2 == 1 || i%2 == 0 && !slices.Contains(plainQEMUOptions, text)):
 			return false
 		}

@@ -94,12 +94,7 @@ func (c *Config) gather(ctx context.Context, host *kernel.Kernel, e emulator) (*
 		}
 	}
 	if c.Setup != "" {
-		f, err := os.Open(c.Setup)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the set-up script: %w", err)
-		}
-		defer f.Close()
-		script, err := plain.ReadAll(f, 16<<20)
+		script, err := plain.ReadFile(c.Setup, 16<<20)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the set-up script: %w", err)
 		}

@@ -2,9 +2,11 @@ package vmm
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -44,3 +46,28 @@ func WithoutMissingBIOS(ctx context.Context, argv, args []string) []string {
 	}
 	return slices.Concat(args[:at], args[at+2:])
 }
+
+// Version returns the version and build of the QEMU that argv starts.
+func Version(ctx context.Context, argv ...string) (string, error) {
+	out, err := Cmd(ctx, slices.Concat(argv, []string{"--version"})...).CombinedOutput()
+	line, _, _ := strings.Cut(string(out), "\n")
+	if err != nil {
+		return "", fmt.Errorf("cannot run %s: %w %s", argv[0], err, line)
+	}
+	return strings.TrimPrefix(line, "QEMU emulator version "), nil
+}
+
+// Cmd prepares a command. It does the work of a leading "env NAME=VALUE..." itself,
+// so that a lab needs no program of the machine's.
+func Cmd(ctx context.Context, argv ...string) *exec.Cmd {
+	var env []string
+	program := 1 + slices.IndexFunc(argv[1:], func(word string) bool { return !assignment.MatchString(word) })
+	if argv[0] == "env" && program > 1 && filepath.IsAbs(argv[program]) {
+		env, argv = append(os.Environ(), argv[1:program]...), argv[program:]
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = env
+	return cmd
+}
+
+var assignment = regexp.MustCompile(`^\w+=`)

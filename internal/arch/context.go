@@ -66,7 +66,7 @@ func explainReturn(e *Event, status uint64) {
 func ReturnName(code uint64) string {
 	switch {
 	case code < uint64(len(returns)):
-		return "KVM_EXIT_" + returns[code]
+		return returns[code]
 	case code&returnFailed != 0:
 		return "error " + strconv.FormatUint(code&^returnFailed, 10)
 	}
@@ -79,10 +79,17 @@ func StopsVCPU(name string) bool {
 	return name == "KVM_EXIT_INTR" || name == "KVM_EXIT_SYSTEM_EVENT" || name == "KVM_EXIT_SHUTDOWN"
 }
 
-var returns = []string{
+var returns = prefixed("KVM_EXIT_", []string{
 	"UNKNOWN", "EXCEPTION", "IO", "HYPERCALL", "DEBUG", "HLT", "MMIO", "IRQ_WINDOW_OPEN", "SHUTDOWN", "FAIL_ENTRY",
 	"INTR", "SET_TPR", "TPR_ACCESS", "S390_SIEIC", "S390_RESET", "DCR", "NMI", "INTERNAL_ERROR", "OSI", "PAPR_HCALL",
 	"S390_UCONTROL", "WATCHDOG", "S390_TSCH", "EPR", "SYSTEM_EVENT", "S390_STSI", "IOAPIC_EOI", "HYPERV", "ARM_NISV", "X86_RDMSR",
 	"X86_WRMSR", "DIRTY_RING_FULL", "AP_RESET_HOLD", "X86_BUS_LOCK", "XEN", "RISCV_SBI", "RISCV_CSR", "NOTIFY", "LOONGARCH_IOCSR", "MEMORY_FAULT",
 	"TDX", "ARM_SEA", "ARM_LDST64B", "SNP_REQ_CERTS",
+})
+
+func prefixed(prefix string, names []string) []string {
+	for i := range names {
+		names[i] = prefix + names[i]
+	}
+	return names
 }

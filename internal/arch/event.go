@@ -57,6 +57,8 @@ const (
 	Arrive
 	// Wake makes a task runnable.
 	Wake
+	// Trips is no tracepoint's. It stands for a row of whole exits, which a reader has paired where they lay.
+	Trips
 )
 
 // Flags qualify an event.

@@ -30,3 +30,6 @@ var riscvCauses = map[uint64]string{
 	riscvIRQ | 6: "IRQ_VS_TIMER", riscvIRQ | 7: "IRQ_M_TIMER", riscvIRQ | 9: "IRQ_S_EXT", riscvIRQ | 10: "IRQ_VS_EXT",
 	riscvIRQ | 11: "IRQ_M_EXT", riscvIRQ | 12: "IRQ_S_GEXT", riscvIRQ | 13: "IRQ_PMU_OVF",
 }
+
+// IsRISCVFault reports whether a cause is a fault on a guest's page, in a fetch, a load or a store.
+func IsRISCVFault(cause uint64) bool { return cause == 20 || cause == 21 || cause == 23 }

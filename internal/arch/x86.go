@@ -4,10 +4,15 @@ import "cmp"
 
 const (
 	vmxFailedEntry = 1 << 31
-	vmxException   = 0
 	isaVMX, isaSVM = 1, 2
-	// These exits have the faulting address among their own fields.
-	svmPageFault, svmNestedFault = 0x4e, 0x400
+)
+
+// The exits that need more than a name.
+const (
+	VMXExceptionNMI, VMXIO              = 0, 30
+	SVMPageFault, SVMIO, SVMNestedFault = 0x4e, 0x7b, 0x400
+	// SVMMSR follows its own fast-path write in a trace from before Linux 6.5.
+	SVMMSR = 0x7c
 )
 
 var x86 = Arch{
@@ -53,7 +58,7 @@ func x86Reason(e *Event, isa uint64) {
 
 func x86Exit(e *Event, isa uint64) {
 	x86Reason(e, isa)
-	if isa == isaSVM && (e.Code == svmNestedFault || e.Code == svmPageFault) || isa == isaVMX && e.Code == vmxException {
+	if isa == isaSVM && (e.Code == SVMNestedFault || e.Code == SVMPageFault) || isa == isaVMX && e.Code == VMXExceptionNMI {
 		e.Flags |= Twin
 	}
 }
@@ -63,7 +68,7 @@ func x86Exit(e *Event, isa uint64) {
 func x86Twin(e *Event, isa uint64) {
 	if isa == isaVMX {
 		info := cmp.Or(e.Address, e.Code)
-		e.Kind, e.Set, e.Code, e.Address = Refine, VMX, vmxException, 0
+		e.Kind, e.Set, e.Code, e.Address = Refine, VMX, VMXExceptionNMI, 0
 		e.NameException(info)
 	}
 }

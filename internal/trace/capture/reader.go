@@ -84,13 +84,12 @@ func (s *Session) round() {
 // them in this pid namespace.
 func (s *Session) sample(sample *tracefmt.Sample) {
 	s.samples++
-	event := s.sorter.Next()
-	if s.decoder.Decode(sample.Raw, event) {
-		event.Time, event.Process = sample.Time, sample.Process
+	events := s.sorter.Next()
+	n := s.decoder.Decode(sample, events)
+	for i := range events[:n] {
+		event := &events[i]
 		switch {
-		case sample.Thread != 0:
-			event.Thread = sample.Thread
-		case s.name != PerfEvent:
+		case sample.Thread != 0 || s.name != PerfEvent:
 		case event.Kind < arch.Leave:
 			s.remember(event.Thread, task{foreign: true})
 		case !s.tasks[event.Thread].foreign:
@@ -100,11 +99,8 @@ func (s *Session) sample(sample *tracefmt.Sample) {
 			s.lastThread = event.Thread
 			s.task(event.Thread) // It is looked up at once, before it can end.
 		}
-		s.sorter.Keep()
-		if s.decoder.DecodeTwin(sample.Raw, event, s.sorter.Next()) {
-			s.sorter.Keep()
-		}
 	}
+	s.sorter.Keep(n)
 	if sink := s.plan.Sink; sink != nil && len(sample.Raw) >= 8 {
 		const commonPID = 4
 		sample.Thread = cmp.Or(sample.Thread, int32(tracefmt.Native.U32(sample.Raw[commonPID:])))

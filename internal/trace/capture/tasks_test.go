@@ -27,8 +27,8 @@ var _ = It("forgets threads that have ended, after their last events, and no oth
 		for _, thread := range []int32{ended, foreign, running} {
 			for _, kind := range kinds {
 				now++
-				*s.sorter.Next() = arch.Event{Time: now, Kind: kind, Process: thread, Thread: thread}
-				s.sorter.Keep()
+				s.sorter.Next()[0] = arch.Event{Time: now, Kind: kind, Process: thread, Thread: thread}
+				s.sorter.Keep(1)
 			}
 		}
 	}

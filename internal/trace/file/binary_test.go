@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -118,8 +119,10 @@ var _ = Describe("a real perf.data", func() {
 		Expect(w.Close()).To(Succeed())
 		encoder, err := zstd.NewWriter(nil)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(mustRead(zipped.Bytes())).To(Equal(mustRead(data)))
-		Expect(mustRead(encoder.EncodeAll(data, nil))).To(Equal(mustRead(data)))
+		plain, err := json.Marshal(mustRead(data))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(json.Marshal(mustRead(zipped.Bytes()))).To(Equal(plain))
+		Expect(json.Marshal(mustRead(encoder.EncodeAll(data, nil)))).To(Equal(plain))
 		Expect(mustRead(zipped.Bytes()[:zipped.Len()/2]).Warnings).To(ContainElement(ContainSubstring("cut short")))
 	})
 

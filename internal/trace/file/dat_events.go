@@ -118,13 +118,11 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 		}
 		for raw := page.Next(); raw != nil; raw = page.Next() {
 			c.now = f.nanoseconds(page.Time)
-			if event := sorter.Next(); decoder.Decode(raw, event) {
-				event.Time, event.Process, event.Flags = c.now, 0, event.Flags|flags
-				sorter.Keep()
-				if decoder.DecodeTwin(raw, event, sorter.Next()) {
-					sorter.Keep()
-				}
-			}
+			events := sorter.Next()
+			n := decoder.Decode(&tracefmt.Sample{Time: c.now, Raw: raw}, events)
+			events[0].Flags |= flags
+			events[1].Flags |= flags
+			sorter.Keep(n)
 		}
 		if page.Damaged {
 			f.Engine.Warn("some pages of the trace are damaged, and were left out")

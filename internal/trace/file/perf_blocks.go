@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
@@ -37,7 +36,6 @@ type worker struct {
 	decoder *tracefmt.Decoder
 	sorter  *pair.Sorter
 	stream  *stream
-	space   [512]arch.Event
 	// The reader has one of the blocks while the worker fills the other.
 	blocks [2]block
 	done   chan *block
@@ -129,9 +127,7 @@ func (w *worker) decode(data *io.SectionReader, from int64, b *block) {
 	for b.end < limit {
 		// No sample that begins at or after the limit has span bytes here.
 		records := s.rest[:min(int64(len(s.rest)), limit-b.end+span-1)]
-		n, rest := b.usualSamples(&w.layout, w.decoder, records, w.space[:])
-		b.chunk.Append(w.space[:n])
-		used := len(records) - len(rest)
+		used := len(records) - len(b.usualSamples(&w.layout, w.decoder, records, b.chunk))
 		s.rest, b.end = s.rest[used:], b.end+int64(used)
 		if used == 0 && !w.advance(b) {
 			break

@@ -20,7 +20,7 @@ const (
 	recordLost        = 2
 	recordComm        = 3
 	recordExit        = 4
-	recordSample      = 9
+	recordSample      = tracefmt.RecordSample
 	recordLostSamples = 13
 	recordAttr        = 64
 	recordTracingData = 66
@@ -92,10 +92,10 @@ func (r *reader) readData(data io.Reader) error {
 // readBatch returns false at the end of the part.
 func (r *reader) readBatch(p *part) bool {
 	for range batch {
-		if r.usual() {
-			var n int
-			n, p.records.rest = r.usualSamples(&r.first.layout, r.decoder, p.records.rest, r.sorter.Space())
-			r.sorter.KeepSome(n)
+		if r.usual() && len(p.records.rest) >= span && r.order.U32(p.records.rest) == recordSample {
+			chunk := r.sorter.NewChunk()
+			p.records.rest = r.usualSamples(&r.first.layout, r.decoder, p.records.rest, chunk)
+			r.sorter.Add(chunk)
 			if len(r.in.Parts) > 0 && r.now != p.now {
 				return true
 			}
@@ -179,28 +179,25 @@ func (r *reader) sample(record []byte) {
 	if (r.decoder == nil || r.sizes != nil) && !r.checkBorrowed(raw) {
 		return
 	}
-	event := r.sorter.Next()
-	if !r.decoder.Decode(raw, event) {
-		return
-	}
-	// A thread outside the recorder's pid namespace has the ids 0.
-	event.Process = 0
-	if a.tid != 0 && int32(o.U32(record[a.tid+4:])) > 0 {
-		event.Process, event.Thread = int32(o.U32(record[a.tid:])), int32(o.U32(record[a.tid+4:]))
+	sample, events := tracefmt.Sample{Time: r.now, Raw: raw}, r.sorter.Next()
+	if a.tid != 0 {
+		sample.Process, sample.Thread = int32(o.U32(record[a.tid:])), int32(o.U32(record[a.tid+4:]))
 	}
 	if a.time != 0 {
-		r.now = o.U64(record[a.time:])
-	} else {
-		event.Flags, r.untimed = event.Flags|arch.Untimed, true
+		sample.Time = o.U64(record[a.time:])
 	}
-	event.Time = r.now
+	n := r.decoder.Decode(&sample, events)
+	if n == 0 {
+		return
+	}
+	r.now = sample.Time
+	if a.time == 0 {
+		events[0].Flags, events[1].Flags, r.untimed = events[0].Flags|arch.Untimed, events[1].Flags|arch.Untimed, true
+	}
 	if a.cpu != 0 {
 		r.onCPU[o.U32(record[a.cpu:])%uint32(len(r.onCPU))] = r.now
 	}
-	r.sorter.Keep()
-	if r.decoder.DecodeTwin(raw, event, r.sorter.Next()) {
-		r.sorter.Keep()
-	}
+	r.sorter.Keep(n)
 }
 
 // skip leaves out a damaged sample, and lets nothing pair across it.

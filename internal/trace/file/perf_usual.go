@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/trace/pair"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
 
@@ -17,8 +18,7 @@ func (r *reader) usual() bool {
 		a.kind == typeTracepoint && a.fields&(needed|sampleRead|sampleCallchain) == needed
 }
 
-// span is the size of an array into which one-byte offsets need no bounds checks.
-const span = math.MaxUint8 + 8
+const span = tracefmt.Span
 
 // progress is how far in time the samples have come.
 type progress struct {
@@ -27,32 +27,30 @@ type progress struct {
 	onCPU [1 << 12]uint64
 }
 
-// usualSamples is sample for the usual layout, in a loop. Nearly all of a long
-// read is spent here. It decodes the whole samples at the start of records into
-// space, and returns the number of events and the records that are left.
-func (p *progress) usualSamples(l *layout, decoder *tracefmt.Decoder, records []byte, space []arch.Event) (int, []byte) {
-	order := binary.LittleEndian
-	tidAt, timeAt, cpuAt, rawAt := int(uint8(l.tid)), int(uint8(l.time)), int(uint8(l.cpu)), int(uint8(l.fixed))
-	at, n := 0, 0
-	for len(records)-at >= span && n+1 < len(space) {
-		head := (*[span]byte)(records[at:])
-		next, end := at+int(order.Uint16(head[6:])), at+rawAt+4+int(order.Uint32(head[rawAt:rawAt+4])&math.MaxInt32)
-		if order.Uint32(head[:]) != recordSample || next > len(records) || end > next {
+// usualSamples is sample for the usual layout, in a loop that leaves most exits to
+// [tracefmt.Decoder.Trips]. It adds the whole samples at the start of records to a chunk,
+// and returns the records that are left.
+func (p *progress) usualSamples(l *layout, decoder *tracefmt.Decoder, records []byte, chunk *pair.Chunk) []byte {
+	order, places := binary.LittleEndian, tracefmt.SampleLayout{IDs: uint8(l.tid), Time: uint8(l.time), CPU: uint8(l.cpu), Raw: uint8(l.fixed)}
+	var events [2]arch.Event
+	var trips [256]tracefmt.Trip
+	for len(records) >= span {
+		size, end := int(order.Uint16(records[6:])), l.fixed+4+int(order.Uint32(records[l.fixed:])&math.MaxInt32)
+		if order.Uint32(records) != recordSample || size > len(records) || end > size {
 			break
 		}
-		if event, raw := &space[n], records[at+rawAt+4:end]; decoder.Decode(raw, event) {
-			now, ids := order.Uint64(head[timeAt:timeAt+8]), order.Uint64(head[tidAt:tidAt+8])
-			event.Time, event.Process = now, 0
-			if int32(ids>>32) > 0 {
-				event.Process, event.Thread = int32(ids), int32(ids>>32)
+		sample := tracefmt.Sample{Time: order.Uint64(records[l.time:]), Raw: records[l.fixed+4 : end],
+			Process: int32(order.Uint32(records[l.tid:])), Thread: int32(order.Uint32(records[l.tid+4:]))}
+		if n := decoder.Decode(&sample, &events); n > 0 {
+			chunk.Append(events[:n])
+			if events[0].Kind == arch.Entry && sample.Thread > 0 && decoder.Exited() {
+				if n, end := decoder.Trips(places, records, events[0].VCPU, &trips); n > 0 {
+					sample.Time, size = chunk.AppendTrips(trips[:n]), end
+				}
 			}
-			p.now, p.onCPU[order.Uint32(head[cpuAt:cpuAt+4])%uint32(len(p.onCPU))] = now, now
-			n++
-			if decoder.DecodeTwin(raw, event, &space[n]) {
-				n++
-			}
+			p.now, p.onCPU[order.Uint32(records[l.cpu:])%uint32(len(p.onCPU))] = sample.Time, sample.Time
 		}
-		at = next
+		records = records[size:]
 	}
-	return n, records[at:]
+	return records
 }

@@ -2,7 +2,6 @@ package pair
 
 import (
 	"github.com/kvmbench/kvmbench/internal/arch"
-	"github.com/kvmbench/kvmbench/result"
 )
 
 // Batch is exits of one vCPU that the kernel has paired, and that had the same events.
@@ -31,20 +30,6 @@ func (e *Engine) replay(events []arch.Event) *vcpu {
 	return v
 }
 
-// closeReplay ends v's replayed exit, and returns its row.
-func (e *Engine) closeReplay(v *vcpu) *row {
-	v.state = unknown
-	return e.exitRow(v)
-}
-
-// exitRow returns the row of v's last exit, which an idle hypercall makes idle.
-func (e *Engine) exitRow(v *vcpu) *row {
-	if v.carried&(1<<callSlot) != 0 && e.row(v, v.details[callSlot]).Idle {
-		v.reason.wait = idle
-	}
-	return e.row(v, v.reason)
-}
-
 // AddBatch adds a batch to its rows.
 func (e *Engine) AddBatch(b *Batch) {
 	v := e.replay(b.Events)
@@ -53,15 +38,11 @@ func (e *Engine) AddBatch(b *Batch) {
 			v.details[slot].wait = otherBusy
 		}
 	}
-	r := e.closeReplay(v)
-	for slot, detail := range v.details {
-		if v.carried&(1<<slot) == 0 {
-			continue
-		}
+	r := e.exitRow(v)
+	v.state = unknown
+	for detail := range v.carries(r) {
 		if r.Idle && b.NoDetail {
 			detail.wait = otherIdle
-		} else if r.Idle {
-			detail.wait = idle
 		}
 		e.row(v, detail).addBatch(b, v.returned)
 	}
@@ -73,9 +54,8 @@ func (e *Engine) AddBatch(b *Batch) {
 	if b.Max == 0 {
 		e.zeros += b.Count
 	}
-	if e.options.Outliers && v.address != 0 {
-		e.sites.add(r, v.address, v.kind())
-		e.sites.slot(r, v.address, v.kind()).count += b.Count - 1
+	if e.options.Outliers {
+		e.sites.add(site{r, v.address, b.Count, v.kind()})
 	}
 	e.sites.pruned = e.sites.pruned || e.options.Outliers && b.NoAddress
 }
@@ -83,27 +63,18 @@ func (e *Engine) AddBatch(b *Batch) {
 func (r *row) addBatch(b *Batch, returned string) {
 	r.Time.AddGroup(b.Count, b.Sum, b.Min, b.Max)
 	if b.Events[len(b.Events)-1].Kind == arch.Userspace {
-		r.VMMExits += b.Count
-		r.VMMTime += b.VMMTime
+		r.addReturns(b.Count, b.VMMTime, returned)
 	}
-	if returned != "" {
-		r.Returns = addPortion(r.Returns, result.Portion{Name: returned, Count: b.Count, Time: b.VMMTime}, other)
-	}
-	if b.Min > stall && !r.Idle {
+	if b.Min > Stall && !r.Idle {
 		r.Stalls += b.Count
 	}
 }
 
-// Stall is the time beyond which a batch's exits are stalls.
-const Stall = stall
-
-// Kept is how many of a vCPU's slowest exits the engine keeps.
-const Kept = keptOutliers
-
 // AddSlow offers one exit of a batch as a slow or a long one. It begins at the time of its first event.
 func (e *Engine) AddSlow(events []arch.Event, took uint64) {
 	v := e.replay(events)
-	r := e.closeReplay(v)
+	r := e.exitRow(v)
+	v.state = unknown
 	if r.Idle {
 		return
 	}

@@ -21,6 +21,7 @@ func (e *Engine) Warn(text string) {
 
 // Take returns what has been gathered and starts afresh. Open exits stay open.
 func (e *Engine) Take() result.Boot {
+	e.closeRoutes()
 	steps := e.takeSteps()
 	boot := result.Boot{Steps: steps, Scheduled: e.scheduled, Window: e.length(), Rows: e.appendRows([]result.Row{}, &e.rest), Losses: e.rest.losses,
 		Slowest: slices.Concat(e.rest.slowest[:]...), Sites: e.topSites(&e.sites, 0), Pages: e.topSites(&e.pages, pageMask), Tick: e.Tick}
@@ -42,7 +43,7 @@ func (e *Engine) Take() result.Boot {
 			cmp.Compare(b.Time.Count, a.Time.Count), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Time.Sum, b.Time.Sum))
 	})
 	slices.SortFunc(boot.Slowest, slowestFirst)
-	boot.Slowest = FirstExits(boot.Slowest, keptOutliers)
+	boot.Slowest = FirstExits(boot.Slowest, Kept)
 	boot.Warnings = append(e.warnings, e.caveats()...)
 	e.tally, e.sites, e.pages, e.rows, e.rest.gathered, e.checkAt = tally{}, siteTable{}, siteTable{}, [2]int{}, gathered{}, 0
 	return boot

@@ -57,10 +57,7 @@ func (e *Engine) leaveKernel(v *vcpu, event *arch.Event) {
 		return
 	}
 	v.endReturn(event.Time)
-	if event.Code != e.lastReturn.code || e.lastReturn.name == "" {
-		e.lastReturn.code, e.lastReturn.name = event.Code, arch.ReturnName(event.Code)
-	}
-	v.returned = e.lastReturn.name
+	v.returned = arch.ReturnName(event.Code)
 }
 
 func (v *vcpu) endReturn(now uint64) {
@@ -82,6 +79,15 @@ func (r *row) addContext(v *vcpu, now uint64) {
 	r.addPortions(v.returns, v.takers)
 	if r.Idle {
 		r.Slept += min(v.polled+v.blocked, now-v.start-v.preempted-v.inVMM(now))
+	}
+}
+
+// addReturns adds exits that each went to the VMM once. The reason may be empty.
+func (r *row) addReturns(count, time uint64, reason string) {
+	r.VMMExits += count
+	r.VMMTime += time
+	if reason != "" {
+		r.Returns = addPortion(r.Returns, result.Portion{Name: reason, Count: count, Time: time}, other)
 	}
 }
 

@@ -4,17 +4,14 @@ import "github.com/kvmbench/kvmbench/internal/arch"
 
 // count handles an event that cannot be paired.
 func (e *Engine) count(v *vcpu, event *arch.Event) {
-	c := code{value: event.Code, set: event.Set}
-	if event.Flags&arch.Idle != 0 {
-		c.wait = idle
-	}
+	c := codeOf(event)
 	switch {
 	case event.Kind == arch.Exit:
 		e.exits++
 		v.lastCounted, v.page, v.announced = e.row(v, c), 0, code{}
 		v.lastCounted.untimed++
 		if e.options.Outliers {
-			e.sites.add(v.lastCounted, event.Address, exitSlot)
+			e.sites.add(site{v.lastCounted, event.Address, 1, exitSlot})
 		}
 	case v.lastCounted != nil && (event.Kind == arch.Nested || event.Kind == arch.Refine && (event.Thread != 0 || event.Set.Arch() == "amd64")):
 		c.nested = v.lastCounted.code.nested
@@ -27,7 +24,7 @@ func (e *Engine) count(v *vcpu, event *arch.Event) {
 		v.lastCounted.untimed++
 	case event.Kind == arch.Fault && v.lastCounted != nil && v.page == 0 && e.options.Outliers:
 		v.page = pageOf(event.Code)
-		e.pages.add(v.lastCounted, v.page, exitSlot)
+		e.pages.add(site{v.lastCounted, v.page, 1, exitSlot})
 	case event.Kind != arch.Detail:
 	case event.Flags&arch.Early != 0:
 		e.row(v, c).untimed++

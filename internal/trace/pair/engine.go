@@ -5,11 +5,11 @@ package pair
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"sync"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
+	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -41,8 +41,8 @@ type Options struct {
 	Identify func(thread int) (process, vcpu int)
 }
 
-// stall is the time, in nanoseconds, beyond which an exit is a stall.
-const stall = 1e6
+// Stall is the time, in nanoseconds, beyond which an exit is a stall.
+const Stall = 1e6
 
 // leap is over a year. No two events of a trace that follow each other lie further apart.
 const leap = 1 << 55
@@ -60,11 +60,10 @@ type Engine struct {
 	names
 	window
 	scheduler
-	lastReturn struct {
-		code uint64
-		name string
-	}
 	sites, pages siteTable
+	// one is the event being added by itself.
+	one    [1]arch.Event
+	routes []route
 	// rows counts those of exits and those of details.
 	rows [2]int
 	tally
@@ -101,10 +100,13 @@ func (e *Engine) Exits() uint64 { return e.exits }
 func (e *Engine) LikePerf() bool { return e.options.Perf }
 
 // Add takes the next event. The engine does not keep the pointer.
-func (e *Engine) Add(event *arch.Event) { e.addUntil([]arch.Event{*event}, math.MaxUint64) }
+func (e *Engine) Add(event *arch.Event) {
+	e.one[0] = *event
+	e.addUntil(e.one[:], nil, math.MaxUint64)
+}
 
 // addUntil takes events as far as a time, and returns their number.
-func (e *Engine) addUntil(events []arch.Event, until uint64) int {
+func (e *Engine) addUntil(events []arch.Event, trips []tracefmt.Trip, until uint64) int {
 	for i := range events {
 		event := &events[i]
 		now, v := event.Time, e.recent[uint8(event.Thread)]
@@ -114,8 +116,12 @@ func (e *Engine) addUntil(events []arch.Event, until uint64) int {
 		if v.owns(event) && event.Kind < arch.Lost && event.Flags&arch.Untimed == 0 && e.steady &&
 			now-e.last <= leap && now >= v.last && v.standing == running {
 			e.last, v.last = now, now
-		} else {
+		} else if event.Kind != arch.Trips {
 			v = e.admit(event)
+		} else if e.addTrips(event, trips, until) {
+			continue
+		} else {
+			return i
 		}
 		switch {
 		case v == nil:
@@ -177,9 +183,7 @@ func (e *Engine) exit(v *vcpu, event *arch.Event) {
 	if v.state == outside && v.counted {
 		v.losses.Unpaired++
 	}
-	// Before Linux 6.5, SVM traces a fast-path MSR write ahead of its exit.
-	const svmMSR = 0x7c
-	if v.state != inside || event.Set != arch.SVM || event.Code != svmMSR {
+	if v.state != inside || event.Set != arch.SVM || event.Code != arch.SVMMSR {
 		v.carried = 0
 	}
 	if v.state != inside {
@@ -189,10 +193,7 @@ func (e *Engine) exit(v *vcpu, event *arch.Event) {
 		v.clearContext()
 	}
 	v.state, v.start, v.eventful, v.address = outside, event.Time, false, event.Address
-	v.reason = code{value: event.Code, set: event.Set}
-	if event.Flags&arch.Idle != 0 {
-		v.reason.wait = idle
-	}
+	v.reason = codeOf(event)
 	v.counted, v.opens, v.page = e.counts(event.Time), false, 0
 	if e.marked {
 		e.mark(v, v.reason)
@@ -249,13 +250,7 @@ func (e *Engine) finish(v *vcpu, now uint64) {
 	if took == 0 {
 		e.zeros++
 	}
-	if v.carried&(1<<callSlot) != 0 && e.row(v, v.details[callSlot]).Idle {
-		v.reason.wait = idle
-	}
-	r := v.cached(v.reason)
-	if r == nil {
-		r = e.row(v, v.reason)
-	}
+	r := e.exitRow(v)
 	if !e.options.Perf {
 		e.addToRows(v, r, now)
 	}
@@ -280,15 +275,8 @@ func (e *Engine) addToRows(v *vcpu, r *row, now uint64) {
 		v.endReturn(now)
 		r.addContext(v, now)
 	}
-	for left := v.carried; left != 0; left &= left - 1 {
-		detail := v.details[bits.TrailingZeros8(left)%slots]
-		if r.Idle {
-			detail.wait = idle
-		}
-		d := v.cached(detail)
-		if d == nil {
-			d = e.row(v, detail)
-		}
+	for detail := range v.carries(r) {
+		d := e.row(v, detail)
 		d.add(took)
 		if v.eventful {
 			d.addContext(v, now)

@@ -17,11 +17,15 @@ type merger struct {
 	heap        []run
 	arrivals    uint64
 	free        chan *Chunk
+	// Before horizon there are only trips, each thread's in one run, so their order does not matter.
+	// heads has the first time of each such thread.
+	horizon uint64
+	heads   map[int32]uint64
 }
 
 func (m *merger) add(c *Chunk) {
 	until := c.until
-	m.held, c.runs = m.held+cap(c.events), 1
+	m.held, m.horizon, c.runs = m.held+c.room(), 0, 1
 	start := 0
 	for _, end := range append(c.starts, len(c.events)) {
 		if end > start {
@@ -42,6 +46,11 @@ func (m *merger) add(c *Chunk) {
 // pass gives the engine the top run, until it meets the head of another.
 func (m *merger) pass(until uint64) {
 	top := &m.heap[0]
+	if top.events[0].Kind == arch.Trips && top.time >= m.horizon && m.engine.takesAnyOrder() {
+		m.horizon = until
+		clear(m.heads)
+		m.findHorizon(0)
+	}
 	for i := 1; i < min(3, len(m.heap)); i++ {
 		if other := &m.heap[i]; other.arrival < top.arrival {
 			until = min(until, other.time-1) // It is later than top, or it would be on top.
@@ -49,8 +58,11 @@ func (m *merger) pass(until uint64) {
 			until = min(until, other.time)
 		}
 	}
+	if top.time < m.horizon {
+		until = m.horizon - 1
+	}
 	events := top.events
-	n := m.engine.addUntil(events, until)
+	n := m.engine.addUntil(events, top.chunk.trips, until)
 	if n < len(events) {
 		top.events, top.time = events[n:], events[n].Time
 	} else {
@@ -62,11 +74,32 @@ func (m *merger) pass(until uint64) {
 	m.sink()
 }
 
+// findHorizon lowers the horizon to what the run at i and those below it allow.
+func (m *merger) findHorizon(i int) {
+	if i >= len(m.heap) || m.heap[i].time >= m.horizon {
+		return
+	}
+	r, mark := &m.heap[i], &m.heap[i].events[0]
+	head, twice := m.heads[mark.Thread]
+	switch {
+	case mark.Kind != arch.Trips || mark.Flags&arch.Shared != 0:
+		m.horizon = r.time
+		return
+	case twice:
+		m.horizon, m.heads[mark.Thread] = min(m.horizon, max(head, r.time)), min(head, r.time)
+	default:
+		m.heads[mark.Thread] = r.time
+	}
+	m.horizon = min(m.horizon, r.chunk.trips[mark.Code-1].End())
+	m.findHorizon(2*i + 1)
+	m.findHorizon(2*i + 2)
+}
+
 // leave frees a chunk when its last run ends.
 func (m *merger) leave(c *Chunk) {
 	c.runs--
 	if c.runs == 0 {
-		m.held -= cap(c.events)
+		m.held -= c.room()
 		select {
 		case m.free <- c:
 		default:

@@ -83,13 +83,7 @@ func (e *Engine) leaveOpen(v *vcpu, end uint64) {
 func (e *Engine) addOpen(v *vcpu, took uint64) {
 	r := e.exitRow(v)
 	r.Open, r.OpenTime = r.Open+1, r.OpenTime+took
-	for slot, detail := range v.details {
-		if v.carried&(1<<slot) == 0 {
-			continue
-		}
-		if r.Idle {
-			detail.wait = idle
-		}
+	for detail := range v.carries(r) {
 		d := e.row(v, detail)
 		d.Open, d.OpenTime = d.Open+1, d.OpenTime+took
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// keptOutliers is how many sites and slowest exits are kept in each listing.
-	keptOutliers = 20
+	// Kept is how many sites and slowest exits are kept in each listing.
+	Kept         = 20
 	maxSiteSlots = 1 << 17
 )
 
@@ -26,17 +26,29 @@ type siteTable struct {
 	slots  []site
 	used   int
 	pruned bool
+	// backlog is not yet in the slots, which fall out of the processor's cache between two single exits.
+	backlog []site
 }
 
-func (t *siteTable) add(r *row, address uint64, kind int) {
-	if address == 0 {
-		return
+func (t *siteTable) add(s site) {
+	if len(t.backlog) == 1<<14 {
+		t.catchUp()
 	}
-	// While the table is small it is kept emptier, so that the first slot tried is the right one.
-	if t.used*2 >= len(t.slots) || t.used*8 >= len(t.slots) && len(t.slots) < maxSiteSlots/8 {
-		t.makeRoom()
+	if s.address != 0 {
+		t.backlog = append(t.backlog, s)
 	}
-	t.slot(r, address, kind).count++
+}
+
+func (t *siteTable) catchUp() {
+	for i := range t.backlog {
+		// While the table is small it is kept emptier, so that the first slot tried is the right one.
+		if t.used*2 >= len(t.slots) || t.used*8 >= len(t.slots) && len(t.slots) < maxSiteSlots/8 {
+			t.makeRoom()
+		}
+		s := &t.backlog[i]
+		t.slot(s.row, s.address, s.kind).count += s.count
+	}
+	t.backlog = t.backlog[:0]
 }
 
 func (t *siteTable) slot(r *row, address uint64, kind int) *site {
@@ -85,6 +97,7 @@ func pageOf(address uint64) uint64 { return address | pageMask }
 
 // topSites returns the sites of each listing that exited most, without the bits of mask.
 func (e *Engine) topSites(t *siteTable, mask uint64) []result.Site {
+	t.catchUp()
 	counts := map[result.Site]uint64{}
 	for _, s := range t.slots {
 		if s.row != nil && (s.row.owner == &e.rest || e.keeps(s.row.owner)) {
@@ -99,16 +112,14 @@ func (e *Engine) topSites(t *siteTable, mask uint64) []result.Site {
 	slices.SortFunc(sites, func(a, b result.Site) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.VM, b.VM), cmp.Compare(a.Address, b.Address), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Event, b.Event))
 	})
-	return FirstSites(sites, keptOutliers)
+	return FirstSites(sites, Kept)
 }
 
 // noteOutliers counts the site and page of v's open exit, whose row is r, and keeps it if it is slow.
 func (e *Engine) noteOutliers(v *vcpu, r *row, now uint64) {
 	kind := v.kind()
-	e.sites.add(r, v.address, kind)
-	if v.page != 0 {
-		e.pages.add(r, v.page, kind)
-	}
+	e.sites.add(site{r, v.address, 1, kind})
+	e.pages.add(site{r, v.page, 1, kind})
 	if now-v.start > v.slowBar[kind] && !r.Idle {
 		v.keepSlow(e.describe(v, r, now), kind)
 	}
@@ -141,9 +152,9 @@ func slowestFirst(a, b result.Exit) int {
 func (v *vcpu) keepSlow(exit result.Exit, kind int) {
 	at, _ := slices.BinarySearchFunc(v.slowest[kind], exit, slowestFirst)
 	kept := v.slowest[kind]
-	kept = slices.Insert(kept[:max(at, min(len(kept), keptOutliers-1))], at, exit)
-	if len(kept) >= keptOutliers {
-		kept, v.slowBar[kind] = kept[:keptOutliers], kept[keptOutliers-1].Duration
+	kept = slices.Insert(kept[:max(at, min(len(kept), Kept-1))], at, exit)
+	if len(kept) >= Kept {
+		kept, v.slowBar[kind] = kept[:Kept], kept[Kept-1].Duration
 	}
 	v.slowest[kind] = kept
 }

@@ -15,10 +15,7 @@ func (e *Engine) likePerf(v *vcpu, event *arch.Event) {
 	if !v.entered {
 		return
 	}
-	c := code{value: event.Code, set: event.Set}
-	if event.Flags&arch.Idle != 0 {
-		c.wait = idle
-	}
+	c := codeOf(event)
 	begun := interval{event.Time, c, true, true}
 	switch event.Kind {
 	case arch.Exit:

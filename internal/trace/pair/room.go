@@ -20,6 +20,9 @@ const (
 func (e *Engine) makeRoom() {
 	crowded := max(len(e.all), len(e.byThread)) > maxVCPUs
 	if crowded || max(e.rows[0], e.rows[1]) > maxRows*3/4 {
+		e.closeRoutes()
+		e.sites.catchUp()
+		e.pages.catchUp()
 		for i, v := range e.quietest() {
 			forget := crowded && len(e.all)-i > maxVCPUs*7/8
 			if forget {

@@ -37,6 +37,14 @@ type code struct {
 	nested bool
 }
 
+// codeOf returns the code of an event's row.
+func codeOf(event *arch.Event) code {
+	if event.Flags&arch.Idle != 0 {
+		return code{value: event.Code, set: event.Set, wait: idle}
+	}
+	return code{value: event.Code, set: event.Set}
+}
+
 // An exit has one slot for each kind of detail.
 const (
 	callSlot = iota
@@ -97,32 +105,29 @@ func (r *row) merge(other *row) {
 
 func (r *row) add(took uint64) {
 	r.Time.Add(took)
-	if took > stall && !r.Idle {
+	if took > Stall && !r.Idle {
 		r.Stalls++
 	}
 }
 
-func (c code) hash() uint64 { return (c.value + uint64(c.set)<<20) * 0x9e3779b97f4a7c15 >> 58 }
-
-// cached is the part of [Engine.row] that is small enough to be inlined. It may return nil.
-func (v *vcpu) cached(c code) *row {
-	if r := v.cache[c.hash()]; r != nil && r.code == c {
-		return r
-	}
-	return nil
-}
-
 // row returns v's row for c.
 func (e *Engine) row(v *vcpu, c code) *row {
-	r := v.cached(c)
-	if r == nil {
-		r = v.rows[c]
+	cached := &v.cache[(c.value+uint64(c.set)<<20)*0x9e3779b97f4a7c15>>58]
+	if *cached == nil || (*cached).code != c {
+		*cached = v.rows[c]
 	}
-	if r == nil {
-		r = e.newRow(v, c)
+	if *cached == nil {
+		*cached = e.newRow(v, c)
 	}
-	v.cache[c.hash()] = r
-	return r
+	return *cached
+}
+
+// exitRow returns the row of v's last exit, which an idle hypercall makes idle.
+func (e *Engine) exitRow(v *vcpu) *row {
+	if v.carried&(1<<callSlot) != 0 && e.row(v, v.details[callSlot]).Idle {
+		v.reason.wait = idle
+	}
+	return e.row(v, v.reason)
 }
 
 // budget returns the count of rows that c's adds to. Exits have their own, which

@@ -6,18 +6,21 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch"
 )
 
+// chunkSize is how many events a sorter gathers for a chunk.
+const chunkSize = 8192
+
 // Sorter puts events into time order for an engine. They come in rounds, each
 // of which reads every CPU's buffer once, so they are long ascending runs.
 type Sorter struct {
 	merger *merger
+	// free is the merger's, and brings back chunks to reuse.
+	free <-chan *Chunk
 	// filling takes events, of which it has count. newest covers the first scanned.
-	filling        [chunkSize]arch.Event
+	filling        [chunkSize + 1]arch.Event
 	count, scanned uint
 	// newest is the latest time so far, and safe the latest as of the last round.
 	// No later event can precede until.
 	newest, safe, until uint64
-	// free is the merger's, and brings back chunks to reuse.
-	free <-chan *Chunk
 	// queue, when set, leads to a goroutine that runs the merger and closes done.
 	queue chan *Chunk
 	done  chan struct{}
@@ -26,7 +29,7 @@ type Sorter struct {
 // NewSorter returns a sorter that holds back about limit events at most.
 func NewSorter(engine *Engine, limit int) *Sorter {
 	free := make(chan *Chunk, 64)
-	return &Sorter{free: free, merger: &merger{engine: engine, limit: max(4*chunkSize, limit), free: free}}
+	return &Sorter{free: free, merger: &merger{engine: engine, limit: max(4*chunkSize, limit), free: free, heads: map[int32]uint64{}}}
 }
 
 // NewFileSorter returns a sorter that runs the engine beside its caller, who
@@ -44,19 +47,13 @@ func NewFileSorter(engine *Engine, limit int) *Sorter {
 	return s
 }
 
-// Next returns the place for the next event, which Keep then adds.
-func (s *Sorter) Next() *arch.Event { return &s.filling[s.count%chunkSize] }
+// Next returns the place for the next one or two events, which Keep then adds.
+func (s *Sorter) Next() *[2]arch.Event { return (*[2]arch.Event)(s.filling[s.count%chunkSize:]) }
 
-// Keep adds the event that was written to the place that Next gave.
-func (s *Sorter) Keep() { s.KeepSome(1) }
-
-// Space returns the places for one or more events, in place of Next.
-func (s *Sorter) Space() []arch.Event { return s.filling[s.count:] }
-
-// KeepSome adds the first n events of Space.
-func (s *Sorter) KeepSome(n int) {
+// Keep adds the first n events that were written to the place that Next gave.
+func (s *Sorter) Keep(n int) {
 	s.count += uint(n)
-	if s.count == chunkSize {
+	if s.count >= chunkSize {
 		s.send()
 	}
 }
@@ -65,28 +62,22 @@ func (s *Sorter) KeepSome(n int) {
 // move to another CPU at any time between them.
 func (s *Sorter) Gap(start, end, lost uint64) {
 	if start != 0 && start < end {
-		*s.Next() = arch.Event{Kind: arch.Lost, Time: start}
-		s.Keep()
+		s.Next()[0] = arch.Event{Kind: arch.Lost, Time: start}
+		s.Keep(1)
 	}
-	*s.Next() = arch.Event{Kind: arch.Lost, Time: end, Code: lost}
-	s.Keep()
+	s.Next()[0] = arch.Event{Kind: arch.Lost, Time: end, Code: lost}
+	s.Keep(1)
 }
 
 // Round ends a round. No later event can be older than the newest of the round
 // before.
 func (s *Sorter) Round() {
-	s.scan()
+	for _, event := range s.filling[s.scanned:s.count] {
+		s.newest = max(s.newest, event.Time)
+	}
+	s.scanned = s.count
 	s.Until(s.safe)
 	s.safe = s.newest
-}
-
-// scan brings newest up to date.
-func (s *Sorter) scan() {
-	newest, events := s.newest, s.filling[s.scanned:s.count]
-	for i := range events {
-		newest = max(newest, events[i].Time)
-	}
-	s.newest, s.scanned = newest, s.count
 }
 
 // Until says that no later event precedes the given time.

@@ -12,8 +12,8 @@ import (
 var _ = Describe("the sorter", func() {
 	add := func(sorter *pair.Sorter, events ...arch.Event) {
 		for _, e := range events {
-			*sorter.Next() = e
-			sorter.Keep()
+			sorter.Next()[0] = e
+			sorter.Keep(1)
 		}
 	}
 

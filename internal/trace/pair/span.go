@@ -16,10 +16,8 @@ type Span struct {
 // span returns v's open exit, whose row is r.
 func (e *Engine) span(v *vcpu, r *row, now uint64) Span {
 	span := Span{Exit: e.describe(v, r, now), Track: v.track, Idle: r.Idle, Absences: v.absences}
-	for slot, detail := range v.details {
-		if v.carried&(1<<slot) != 0 {
-			span.Details = append(span.Details, result.Key{Event: slotEvents[slot], Reason: e.name(detail)})
-		}
+	for detail := range v.carries(r) {
+		span.Details = append(span.Details, result.Key{Event: detail.set.Event(), Reason: e.name(detail)})
 	}
 	return span
 }

@@ -1,6 +1,7 @@
 package pair
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -77,6 +78,21 @@ func (v *vcpu) owns(event *arch.Event) bool {
 
 // kind returns the slot of the exit's first detail, or exitSlot.
 func (x *openExit) kind() int { return bits.TrailingZeros8(x.carried | 1<<exitSlot) }
+
+// carries yields the codes of the exit's details, which are idle if its own row is.
+func (x *openExit) carries(own *row) iter.Seq[code] {
+	return func(yield func(code) bool) {
+		for left := x.carried; left != 0; left &= left - 1 {
+			detail := x.details[bits.TrailingZeros8(left)%slots]
+			if own.Idle {
+				detail.wait = idle
+			}
+			if !yield(detail) {
+				return
+			}
+		}
+	}
+}
 
 // vcpus finds the vCPU that an event belongs to.
 type vcpus struct {

@@ -19,7 +19,9 @@ type Sample struct {
 // view is the start of a little-endian event, and whatever follows it in
 // memory. A window of 8 bytes at any one-byte offset fits in it, so a field is
 // read with no branch on its size and no bounds check.
-type view [math.MaxUint8 + 8]byte
+type view [viewSize]byte
+
+const viewSize = math.MaxUint8 + 8
 
 // window locates a field. The zero window reads 0.
 type window struct {
@@ -34,12 +36,13 @@ func (v *view) read(w *window) uint64 {
 // rule decodes the events of one format. Its Kind is 0 for a tracepoint that
 // plays no part in exits.
 type rule struct {
-	code, aux, address, vcpu, thread window
+	// fault is the code of the twin.
+	code, aux, address, vcpu, thread, fault window
 	// noVCPU is -1 if the format has no vCPU field.
 	noVCPU int32
-	// size is the least that holds all of fields.
-	size int
-	seen uint64
+	// size is the least that holds all of fields, and whole those of the twin too.
+	size, whole int
+	seen        uint64
 	arch.Tracepoint
 	fields []Field
 	// comm is the offset of a task's name, or 0.
@@ -60,7 +63,9 @@ func newRule(tracepoint *arch.Tracepoint, fields map[string]Field) *rule {
 	}
 	if t := tracepoint.Twin; t != nil && (t.Code == "" || fields[t.Code].Size > 0) {
 		r.twin = newRule(t, fields)
+		r.fault, r.whole = r.twin.code, r.twin.size
 	}
+	r.whole = max(r.whole, r.size)
 	return r
 }
 
@@ -89,19 +94,26 @@ type Decoder struct {
 
 	order   Order
 	rules   []*rule
+	entry   *rule
 	exited  bool
 	scratch view
+	shapes  *shapes
+	// recent is a cache of shapes, by their numbers.
+	recent [1 << 11]*Shape
+	walk   walk
 }
 
 // NewDecoder returns a decoder for events of the given formats.
 func NewDecoder(order Order, formats []Format) *Decoder {
-	d := &Decoder{order: order}
+	d := &Decoder{order: order, shapes: &shapes{all: map[step]*Shape{}}}
 	for _, format := range formats {
 		tracepoint, owner := arch.Find(format.Name, func(field string) bool { return format.Fields[field].Size > 0 })
 		r := newRule(cmp.Or(tracepoint, &arch.Tracepoint{}), format.Fields)
 		r.Name = format.Name
 		if r.Kind == arch.Exit {
 			d.Arch = owner
+		} else if r.Kind == arch.Entry {
+			d.entry = r
 		}
 		d.rules = append(d.rules, make([]*rule, max(0, int(format.ID)+1-len(d.rules)))...)
 		d.rules[format.ID] = r
@@ -110,50 +122,41 @@ func NewDecoder(order Order, formats []Format) *Decoder {
 }
 
 // Fork returns a decoder for another goroutine, which keeps no counts for Seen.
-func (d *Decoder) Fork() *Decoder { return &Decoder{order: d.order, rules: d.rules, exited: true} }
+func (d *Decoder) Fork() *Decoder {
+	return &Decoder{order: d.order, rules: d.rules, entry: d.entry, exited: true, shapes: d.shapes}
+}
 
 // Exited reports whether an exit has been decoded.
 func (d *Decoder) Exited() bool { return d.exited }
 
-// Decode fills all of event but its Time and Process. It returns false for an
-// event that plays no part in exits.
-func (d *Decoder) Decode(raw []byte, event *arch.Event) bool { return d.decode(nil, raw, event) }
-
-// DecodeTwin fills in the second event of raw, given the first that Decode made of it.
-// It returns false if there is none. The two may be the same variable.
-func (d *Decoder) DecodeTwin(raw []byte, first, event *arch.Event) bool {
-	return first.Flags&arch.Twin != 0 && d.twin(raw, first, event)
-}
-
-func (d *Decoder) twin(raw []byte, first, event *arch.Event) bool {
-	r := d.rules[d.order.U16(raw)].twin
-	time, process, thread, untimed := first.Time, first.Process, first.Thread, first.Flags&arch.Untimed
-	if r == nil || len(raw) < r.size || !d.decode(r, raw, event) {
-		return false
+// Decode writes the events of a sample to into, and returns their number. That is 0 for a
+// tracepoint that plays no part in exits.
+func (d *Decoder) Decode(s *Sample, into *[2]arch.Event) int {
+	var r *rule
+	if len(s.Raw) >= 2 && int(d.order.U16(s.Raw)) < len(d.rules) {
+		r = d.rules[d.order.U16(s.Raw)]
 	}
-	event.Time, event.Process, event.Thread = time, process, thread
-	event.Flags |= untimed
-	return true
-}
-
-// decode applies r, or if that is nil the rule that raw names.
-func (d *Decoder) decode(r *rule, raw []byte, event *arch.Event) bool {
-	if r == nil && len(raw) >= 2 {
-		if id := int(d.order.U16(raw)); id < len(d.rules) {
-			r = d.rules[id]
-		}
-	}
-	if r == nil || len(raw) < r.size {
+	if r == nil || len(s.Raw) < r.size {
 		d.Damaged++
-		return false
+		return 0
 	}
 	if !d.exited {
 		r.seen++
 		d.exited = r.Kind == arch.Exit
 	}
 	if r.Kind == 0 {
-		return false
+		return 0
 	}
+	d.apply(r, s, &into[0])
+	if into[0].Flags&arch.Twin == 0 || r.twin == nil || len(s.Raw) < r.whole {
+		return 1
+	}
+	d.apply(r.twin, s, &into[1])
+	return 2
+}
+
+func (d *Decoder) apply(r *rule, s *Sample, event *arch.Event) {
+	raw := s.Raw
 	v := &d.scratch
 	if cap(raw) >= len(v) && !d.order.Big {
 		v = (*view)(raw[:len(v)])
@@ -161,7 +164,10 @@ func (d *Decoder) decode(r *rule, raw []byte, event *arch.Event) bool {
 		d.fillScratch(raw, r)
 	}
 	event.Kind, event.Set, event.Flags = r.Kind, r.Set, r.Flags
-	event.Thread = int32(v.read(&r.thread))
+	event.Time, event.Process, event.Thread = s.Time, s.Process, s.Thread
+	if s.Thread <= 0 { // A thread outside the recorder's pid namespace has the ids 0.
+		event.Process, event.Thread = 0, int32(v.read(&r.thread))
+	}
 	event.VCPU = max(int32(v.read(&r.vcpu))|r.noVCPU, -1)
 	event.Code, event.Address = v.read(&r.code), v.read(&r.address)
 	if r.comm != 0 {
@@ -171,7 +177,6 @@ func (d *Decoder) decode(r *rule, raw []byte, event *arch.Event) bool {
 	if r.Adjust != nil {
 		r.Adjust(event, v.read(&r.aux))
 	}
-	return true
 }
 
 func (d *Decoder) fillScratch(raw []byte, r *rule) {

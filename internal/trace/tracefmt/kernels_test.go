@@ -137,9 +137,9 @@ var _ = DescribeTable("events laid out as an older kernel's", func(kernel layout
 	}
 	engine.Arch = decoder.Arch
 	for i, line := range strings.Split(strings.ReplaceAll(s.events, "\n", ";"), ";") {
-		event := arch.Event{Time: 1000 + 100*uint64(i)}
-		Expect(decoder.Decode(encode(formats, line), &event)).To(BeTrue(), line)
-		engine.Add(&event)
+		var events [2]arch.Event
+		Expect(decoder.Decode(&tracefmt.Sample{Time: 1000 + 100*uint64(i), Raw: encode(formats, line)}, &events)).NotTo(BeZero(), line)
+		engine.Add(&events[0])
 	}
 	boot := engine.Finish()
 	var rows []string

@@ -12,8 +12,9 @@ import (
 var _ = DescribeTable("Intel's exception is named from the exit's own fields", func(values testkit.EventValues, name string, more ...string) {
 	format := testkit.EventFormat(1, "kvm_exit", append([]string{"exit_reason:4", "guest_rip:8", "isa:4", "info2:8"}, more...)...)
 	decoder, raw := tracefmt.NewDecoder(tracefmt.Native, []tracefmt.Format{format}), testkit.RawEvent(tracefmt.Native, format, 7, values)
-	var event arch.Event
-	Expect(decoder.Decode(raw, &event) && decoder.DecodeTwin(raw, &event, &event)).To(BeTrue())
+	var events [2]arch.Event
+	Expect(decoder.Decode(&tracefmt.Sample{Raw: raw}, &events)).To(Equal(2))
+	event := events[1]
 	Expect(event.Kind).To(Equal(arch.Refine))
 	Expect(event.Set.Name(event.Code)).To(Equal(name))
 },

@@ -6,13 +6,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch"
 )
 
-// The exits whose own fields give a port or the address of a page fault.
-const (
-	vmxException, vmxIO                 = 0, 30
-	svmPageFault, svmIO, svmNestedFault = 0x4e, 0x7b, 0x400
-	riscvFetch, riscvLoad, riscvStore   = 20, 21, 23
-)
-
 // implication is an event that follows from an exit's fields, or has no kind.
 type implication struct {
 	kind arch.Kind
@@ -24,7 +17,7 @@ type implication struct {
 // false if the exit has one and the text ends before it.
 func (r *reader) imply(exit *arch.Event, body []byte) (implication, bool) {
 	switch set, code := exit.Set, exit.Code; {
-	case !r.feeder.ports && (set == arch.VMX && code == vmxIO || set == arch.SVM && code == svmIO):
+	case !r.feeder.ports && (set == arch.VMX && code == arch.VMXIO || set == arch.SVM && code == arch.SVMIO):
 		// Both vendors put the port in bits 31 to 16. A read sets bit 3 on Intel and bit 0 on AMD.
 		info, _, ok := x86Info(body)
 		port, read := implication{arch.Detail, arch.PortOut, info >> 16 & 0xffff}, uint64(1)
@@ -35,10 +28,10 @@ func (r *reader) imply(exit *arch.Event, body []byte) (implication, bool) {
 			port.set = arch.PortIn
 		}
 		return port.when(ok && info != 0), ok
-	case set == arch.SVM && (code == svmPageFault || code == svmNestedFault):
+	case set == arch.SVM && (code == arch.SVMPageFault || code == arch.SVMNestedFault):
 		errorCode, address, ok := x86Info(body)
 		return implication{kind: arch.Fault, code: address}.when(ok && errorCode|address != 0), ok
-	case set == arch.VMX && code == vmxException:
+	case set == arch.VMX && code == arch.VMXExceptionNMI:
 		// Before the field intr_info was added, the second of the two held it.
 		const validPageFault = 1<<31 | 14
 		address, info, ok := x86Info(body)
@@ -51,7 +44,7 @@ func (r *reader) imply(exit *arch.Event, body []byte) (implication, bool) {
 			exit.NameException(info)
 		}
 		return implication{kind: arch.Fault, code: address}.when(ok && info&(1<<31|0xff) == validPageFault), ok
-	case set == arch.RISCVCause && (code == riscvFetch || code == riscvLoad || code == riscvStore):
+	case set == arch.RISCVCause && arch.IsRISCVFault(code):
 		quarter, ok := riscvFault(body)
 		return implication{kind: arch.Fault, code: quarter << 2}.when(quarter != 0), ok
 	}

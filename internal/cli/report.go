@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,7 @@ func reportCommand() *cobra.Command {
 FILE is a result, a perf.data, a trace.dat, trace text, a pasted table of perf kvm stat,
 or the counts of kvm_stat, perf stat, kvmexit or bpftrace. It may be compressed, and "-" is
 standard input. With no FILE, report reads what is piped to it,
-or else ` + file.DefaultOutput + `, or else ` + perfOutput + `.`,
+or else the newer of ` + file.DefaultOutput + ` and ` + perfOutput + `.`,
 		Example: `  kvmbench report result.json
   kvmbench report perf.data.guest --event mmio -k p99
   kvmbench report trace.dat --group-by vcpu --time +1,+2.5
@@ -248,11 +249,20 @@ func chooseInput(cmd *cobra.Command, args []string, flag string) (string, io.Rea
 		}
 		return "-", buffered, nil
 	}
+	var newest, why string
+	var written time.Time
 	for _, name := range []string{file.DefaultOutput, perfOutput} {
-		if _, err := os.Stat(name); err == nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "reading", name)
-			return name, nil, nil
+		info, err := os.Stat(name)
+		if err == nil && newest != "" {
+			why = ", the newer of " + file.DefaultOutput + " and " + perfOutput
 		}
+		if err == nil && (newest == "" || info.ModTime().After(written)) {
+			newest, written = name, info.ModTime()
+		}
+	}
+	if newest != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), "reading", newest+why)
+		return newest, nil, nil
 	}
 	return "", nil, fmt.Errorf(`nothing to read: there is no %s or %s here; name a file, or make one with "kvmbench record"`, file.DefaultOutput, perfOutput)
 }

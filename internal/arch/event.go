@@ -80,4 +80,6 @@ const (
 	Twin
 	// Reasoned marks a Userspace event whose Code is for [ReturnName].
 	Reasoned
+	// Elsewhere marks an entry on a CPU whose exits are not traced. It can only end an exit.
+	Elsewhere
 )

@@ -26,7 +26,7 @@ type Options struct {
 	Fork    tracefmt.Format
 	// Some counts only the threads given to Follow, and those that they start. It needs Fork.
 	Some bool
-	// CPUs, when set, are the only ones counted. LastCPU is the host's highest.
+	// CPUs, when set, are the only ones whose exits are counted. LastCPU is the host's highest.
 	CPUs    []int
 	LastCPU int
 	// Bytes is the most memory for each CPU's two tables.

@@ -74,6 +74,11 @@ func (w *writer) begin() *program {
 	p := newProgram()
 	p.add(asm.Mov.Reg(rEvent, asm.R1), asm.LoadMapValue(rControl, w.control, 0))
 	p.jumpIf(ofControl("epoch"), asm.JEq, 0, done)
+	return p
+}
+
+// onlyHere ends the program on a CPU whose exits are not counted.
+func (w *writer) onlyHere(p *program) {
 	if len(w.CPUs) > 0 {
 		chosen := p.label()
 		p.add(asm.FnGetSmpProcessorId.Call())
@@ -83,7 +88,6 @@ func (w *writer) begin() *program {
 		p.jump(done)
 		p.mark(chosen)
 	}
-	return p
 }
 
 // tell adds one to a count of the control.
@@ -110,6 +114,7 @@ func (p *program) jumpIfAny(code, aux place, among []fields, label string) {
 // onExit opens an exit. It reads the clock last, to leave its own cost out.
 func (w *writer) onExit() asm.Instructions {
 	p, r := w.begin(), w.exit
+	w.onlyHere(p)
 	unknown, known, odd, clean := p.label(), p.label(), p.label(), p.label()
 	w.findThread(p, unknown)
 	p.mark(known)
@@ -136,7 +141,7 @@ func (w *writer) onExit() asm.Instructions {
 		p.tell("unpaired")
 		p.jump(stale)
 	})
-	p.jumpIfAny(ofThread("exitCode"), ofThread("exitAux"), r.find(tracedEarly), clean)
+	p.jumpIfAny(ofThread("exitCode"), ofThread("exitAux"), r.only(arch.SVM, arch.SVMMSR), clean)
 	p.mark(stale)
 	p.forget()
 	p.jump(clean)
@@ -151,7 +156,7 @@ func (w *writer) onExit() asm.Instructions {
 // nameException puts the word that names Intel's exception in place of its exit's code, which is 0.
 func (w *writer) nameException(p *program) {
 	r := w.exit
-	intel := r.find(func(set arch.Set) []uint64 { return map[arch.Set][]uint64{arch.VMX: {0}}[set] })
+	intel := r.only(arch.VMX, arch.VMXExceptionNMI)
 	if len(intel) == 0 {
 		return
 	}
@@ -182,17 +187,10 @@ func (w *writer) onNested() asm.Instructions {
 	return p.finish()
 }
 
-// tracedEarly lists the exits whose MSR write comes ahead of them before Linux 6.5.
-func tracedEarly(set arch.Set) []uint64 {
-	if _, code, _ := arch.Lookup("msr"); set == arch.SVM {
-		return []uint64{code}
-	}
-	return nil
-}
-
 // within starts the program of an event that belongs to an exit.
 func (w *writer) within() *program {
 	p := w.begin()
+	w.onlyHere(p)
 	w.findThread(p, done)
 	return p
 }
@@ -241,7 +239,7 @@ func (w *writer) onUserspace() asm.Instructions {
 	return p.finish()
 }
 
-// onEntry closes an exit and counts it. It reads the clock first.
+// onEntry closes an exit and counts it, on whichever CPU the vCPU now is. It reads the clock first.
 func (w *writer) onEntry() asm.Instructions {
 	p := w.begin()
 	unknown, unpaired, lost, closed := p.label(), p.label(), p.label(), p.label()
@@ -266,12 +264,15 @@ func (w *writer) onEntry() asm.Instructions {
 	p.forget()
 	p.add(asm.Mov.Imm(asm.R0, 1), asm.Return())
 
-	for _, failure := range [][2]string{{unpaired, "unpaired"}, {lost, "lost"}} {
-		p.mark(failure[0])
-		p.tell(failure[1])
-		p.jump(closed)
-	}
+	p.mark(lost)
+	p.tell("lost")
+	p.jump(closed)
+	p.mark(unpaired)
+	w.onlyHere(p)
+	p.tell("unpaired")
+	p.jump(closed)
 	p.mark(unknown)
+	w.onlyHere(p)
 	w.addThread(p)
 	return p.finish()
 }

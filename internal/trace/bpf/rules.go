@@ -66,6 +66,11 @@ func (r *rule) find(of func(arch.Set) []uint64) (found []fields) {
 	return found
 }
 
+// only is find for one code of one set.
+func (r *rule) only(set arch.Set, code uint64) []fields {
+	return r.find(func(s arch.Set) []uint64 { return map[arch.Set][]uint64{set: {code}}[s] })
+}
+
 // idleWith reports whether the event is flagged idle when its Aux has the given value.
 func (r *rule) idleWith(aux uint8) bool { return r.event(0, aux).Flags&arch.Idle != 0 }
 
@@ -79,7 +84,7 @@ type rules struct {
 func findRules(formats []tracefmt.Format) (*rules, error) {
 	all := &rules{}
 	for _, format := range formats {
-		tracepoint, machine := arch.Find(format.Name, func(field string) bool { return format.Fields[field].Size > 0 })
+		tracepoint, machine := format.Tracepoint()
 		if tracepoint == nil {
 			continue
 		}

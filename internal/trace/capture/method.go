@@ -27,8 +27,8 @@ var methods = []struct {
 	open func(*plan) (method, error)
 }{
 	{BPF, openKernel},
-	{Tracefs, openInstance},
-	{PerfEvent, openRings},
+	{Tracefs, inParts(openInstance)},
+	{PerfEvent, inParts(openRings)},
 }
 
 func monotonicNow() uint64 {
@@ -44,7 +44,7 @@ func (s *Session) choose() error {
 		if wanted := s.plan.Method; wanted != m.name && (wanted != "" || m.name == BPF && !s.plan.PreferBPF) {
 			continue
 		}
-		opened, err := s.plan.open(m.open)
+		opened, err := m.open(s.plan)
 		if err == nil {
 			s.name, s.method, s.refusals = m.name, opened, refusals
 			return nil

@@ -29,7 +29,7 @@ type Options struct {
 	// Processes and Threads are traced with the threads and children that they
 	// start later. With neither, the whole host is traced.
 	Processes, Threads []int
-	// CPUs, when set, are the only host CPUs traced.
+	// CPUs, when set, are the only host CPUs whose exits are traced.
 	CPUs []int
 	// Numbers maps a thread to its vCPU, where events and names do not tell.
 	Numbers map[int]int

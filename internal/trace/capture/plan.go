@@ -23,6 +23,8 @@ type plan struct {
 	fs       *tracefs.FS
 	metadata tracefmt.Metadata
 	cpus     []int
+	// elsewhere has the other CPUs, where only entries are traced.
+	elsewhere map[int32]bool
 	// pages is the size of a CPU's buffer, and busyPages that of one among Busy.
 	pages, busyPages int
 	// monotonic asks for CLOCK_MONOTONIC, which all CPUs agree on. The
@@ -42,7 +44,7 @@ func OnlineCPUs() ([]int, error) {
 }
 
 func newPlan(o *Options, t *tracefs.FS) (*plan, error) {
-	p := &plan{Options: o, fs: t}
+	p := &plan{Options: o, fs: t, elsewhere: map[int32]bool{}}
 	online, err := OnlineCPUs()
 	if err != nil {
 		return nil, err
@@ -54,6 +56,11 @@ func newPlan(o *Options, t *tracefs.FS) (*plan, error) {
 	for _, cpu := range p.cpus {
 		if !slices.Contains(online, cpu) {
 			return nil, fmt.Errorf("CPU %d is not online; this host has %s", cpu, host.This.Read(onlineFile))
+		}
+	}
+	for _, cpu := range online {
+		if !slices.Contains(p.cpus, cpu) {
+			p.elsewhere[int32(cpu)] = true
 		}
 	}
 	p.sizeBuffers(len(online))

@@ -86,6 +86,13 @@ func (s *Session) sample(sample *tracefmt.Sample) {
 	s.samples++
 	events := s.sorter.Next()
 	n := s.decoder.Decode(sample, events)
+	if s.plan.elsewhere[sample.CPU] {
+		events[0].Flags |= arch.Elsewhere
+		if _, ours := s.tasks[events[0].Thread]; !ours {
+			s.sorter.Keep(n) // Its first exit may be yet to be read.
+			return
+		}
+	}
 	for i := range events[:n] {
 		event := &events[i]
 		switch {

@@ -2,49 +2,84 @@ package capture
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
+	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/internal/trace/tracefmt"
 )
 
-// open opens a method. The scheduler's events are taken from the whole host even
-// when only some threads are traced, since any task may get a vCPU's CPU.
-func (p *plan) open(open func(*plan) (method, error)) (method, error) {
-	if !p.Sched || p.wholeHost() {
-		return open(p)
+// parts divides a plan among sets of buffers, its own first. The scheduler's events are taken from
+// the whole host even when only some threads are traced, since any task may get a vCPU's CPU.
+// Entries are taken from every CPU, since a vCPU may move before its exit ends.
+func (p *plan) parts() []*plan {
+	with := func(keep func(tracefmt.Format) bool) *plan {
+		part := *p
+		part.metadata.Formats = slices.DeleteFunc(slices.Clone(p.metadata.Formats), func(f tracefmt.Format) bool { return !keep(f) })
+		return &part
 	}
-	kvm, sched, everything := *p, *p, *p.Options
-	everything.Processes, everything.Threads, sched.Options = nil, nil, &everything
-	// The scheduler's formats come last.
-	first := slices.IndexFunc(p.metadata.Formats, func(f tracefmt.Format) bool { return f.System == "sched" })
-	kvm.metadata.Formats, sched.metadata.Formats = p.metadata.Formats[:first], p.metadata.Formats[first:]
-	var m both
-	var err error
-	m.kvm, err = open(&kvm)
-	if err != nil {
-		return nil, err
+	parts := []*plan{p}
+	if p.Sched && !p.wholeHost() {
+		sched, everything := with(func(f tracefmt.Format) bool { return f.System == "sched" }), *p.Options
+		everything.Processes, everything.Threads, sched.Options = nil, nil, &everything
+		parts = []*plan{with(func(f tracefmt.Format) bool { return f.System != "sched" }), sched}
 	}
-	m.sched, err = open(&sched)
-	if err != nil {
-		return nil, errors.Join(err, m.kvm.Close())
+	if len(p.elsewhere) > 0 {
+		entries := with(func(f tracefmt.Format) bool { t, _ := f.Tracepoint(); return t != nil && t.Kind == arch.Entry })
+		entries.cpus = nil
+		for _, cpu := range slices.Sorted(maps.Keys(p.elsewhere)) {
+			entries.cpus = append(entries.cpus, int(cpu))
+		}
+		parts = append(parts, entries)
 	}
-	return m, nil
+	return parts
 }
 
-// both captures KVM's events and the scheduler's in separate buffers.
-type both struct{ kvm, sched method }
+// inParts opens a method for each part of a plan.
+func inParts(open func(*plan) (method, error)) func(*plan) (method, error) {
+	return func(p *plan) (method, error) {
+		var all several
+		for _, part := range p.parts() {
+			m, err := open(part)
+			if err != nil {
+				return nil, errors.Join(err, all.Close())
+			}
+			all = append(all, m)
+		}
+		return all, nil
+	}
+}
 
-func (m both) descriptors() []int { return append(m.kvm.descriptors(), m.sched.descriptors()...) }
+// several is the methods of a plan's parts.
+type several []method
 
-// enable keeps the scheduler's events on for as long as KVM's are.
-func (m both) enable(on bool) error {
+func (all several) each(do func(method) error) (err error) {
+	for _, m := range all {
+		err = errors.Join(err, do(m))
+	}
+	return err
+}
+
+func (all several) descriptors() (fds []int) {
+	for _, m := range all {
+		fds = append(fds, m.descriptors()...)
+	}
+	return fds
+}
+
+// enable keeps the later parts on for as long as the first is.
+func (all several) enable(on bool) error {
 	if on {
-		return errors.Join(m.sched.enable(on), m.kvm.enable(on))
+		all = slices.Concat(all[1:], all[:1])
 	}
-	return errors.Join(m.kvm.enable(on), m.sched.enable(on))
+	return all.each(func(m method) error { return m.enable(on) })
 }
 
-func (m both) drain(s *Session) error  { return errors.Join(m.kvm.drain(s), m.sched.drain(s)) }
-func (m both) settle(s *Session) error { return errors.Join(m.kvm.settle(s), m.sched.settle(s)) }
-func (m both) Close() error            { return errors.Join(m.kvm.Close(), m.sched.Close()) }
-func (m both) now(p *plan) uint64      { return m.kvm.now(p) }
+func (all several) drain(s *Session) error {
+	return all.each(func(m method) error { return m.drain(s) })
+}
+func (all several) settle(s *Session) error {
+	return all.each(func(m method) error { return m.settle(s) })
+}
+func (all several) Close() error       { return all.each(method.Close) }
+func (all several) now(p *plan) uint64 { return all[0].now(p) }

@@ -218,8 +218,5 @@ func (s *Session) complete(boot result.Boot, now time.Time) result.Boot {
 	boot.Names = s.takeNames(boot.Rows)
 	boot.Losses.Lost += s.decoder.Damaged
 	s.decoder.Damaged = 0
-	if len(s.plan.CPUs) > 0 {
-		boot.Warnings = append(boot.Warnings, "only some CPUs were traced, so a vCPU that also ran on others may show exits that are too long; pin the vCPUs, or trace all CPUs")
-	}
 	return boot
 }

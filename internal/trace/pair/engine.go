@@ -113,7 +113,7 @@ func (e *Engine) addUntil(events []arch.Event, trips []tracefmt.Trip, until uint
 		if now > until {
 			return i
 		}
-		if v.owns(event) && event.Kind < arch.Lost && event.Flags&arch.Untimed == 0 && e.steady &&
+		if v.owns(event) && event.Kind < arch.Lost && event.Flags&(arch.Untimed|arch.Elsewhere) == 0 && e.steady &&
 			now-e.last <= leap && now >= v.last && v.standing == running {
 			e.last, v.last = now, now
 		} else if event.Kind != arch.Trips {
@@ -144,6 +144,9 @@ func (e *Engine) admit(event *arch.Event) *vcpu {
 	}
 	if event.Kind >= arch.Slept {
 		e.schedule(event)
+		return nil
+	}
+	if event.Flags&arch.Elsewhere != 0 && (e.byThread[event.Thread] == nil || e.find(event).state != outside) {
 		return nil
 	}
 	v := e.recent[uint8(event.Thread)]

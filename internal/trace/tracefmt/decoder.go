@@ -107,7 +107,7 @@ type Decoder struct {
 func NewDecoder(order Order, formats []Format) *Decoder {
 	d := &Decoder{order: order, shapes: &shapes{all: map[step]*Shape{}}}
 	for _, format := range formats {
-		tracepoint, owner := arch.Find(format.Name, func(field string) bool { return format.Fields[field].Size > 0 })
+		tracepoint, owner := format.Tracepoint()
 		r := newRule(cmp.Or(tracepoint, &arch.Tracepoint{}), format.Fields)
 		r.Name = format.Name
 		if r.Kind == arch.Exit {

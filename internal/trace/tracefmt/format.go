@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/kvmbench/kvmbench/internal/arch"
 )
 
 // Format describes one tracepoint's binary events.
@@ -18,6 +20,11 @@ type Format struct {
 	Fields       map[string]Field
 	// Text is the description as the kernel gave it.
 	Text string
+}
+
+// Tracepoint returns the rule for the format's events, as [arch.Find] does.
+func (f *Format) Tracepoint() (*arch.Tracepoint, *arch.Arch) {
+	return arch.Find(f.Name, func(field string) bool { return f.Fields[field].Size > 0 })
 }
 
 // Field is the place of a value within an event.

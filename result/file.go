@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/kvmbench/kvmbench/internal/arch/alias"
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 	"github.com/kvmbench/kvmbench/internal/base/decompress"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
@@ -188,4 +189,33 @@ func (b *Boot) check() error {
 		}
 	}
 	return nil
+}
+
+// rename gives the reasons in a stored result the names that they have today.
+func (r *Result) rename() {
+	for _, w := range r.Workloads {
+		for i := range w.Causes {
+			if w.Causes[i].Event == VMExit {
+				w.Causes[i].Reason = alias.Current(w.Causes[i].Reason)
+			}
+		}
+		for _, b := range w.Boots {
+			for i := range b.Rows {
+				if row := &b.Rows[i]; row.Event == VMExit {
+					row.Reason = alias.Current(row.Reason)
+					row.Idle = row.Idle || row.Reason == alias.PowerSleep && r.Origin.Capture == "table"
+					// The first release took the guest's times in these tables for the exits'.
+					if r.Origin.Capture == "table" && alias.PerfTimesGuest(r.Origin.Arch) && row.Lacks == "quantiles" && !row.Bucketed {
+						row.GuestTime, row.Time, row.Lacks = row.Time.Sum, Distribution{Count: row.Time.Count}, "time"
+					}
+				}
+			}
+			for i := range b.Sites {
+				b.Sites[i].Reason = alias.Current(b.Sites[i].Reason)
+			}
+			for i := range b.Slowest {
+				b.Slowest[i].Reason = alias.Current(b.Slowest[i].Reason)
+			}
+		}
+	}
 }

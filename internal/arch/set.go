@@ -128,6 +128,18 @@ func (s Set) Label(a *Arch, code uint64) string {
 	return ""
 }
 
+// IdleLabel names the call in which a guest sleeps, where the reason of an idle exit does not.
+func (s Set) IdleLabel(code uint64, idle bool) string {
+	if s == PowerTrap && code == 0 && idle {
+		return "H_CEDE"
+	}
+	return ""
+}
+
+// Behind reports whether the set's codes refine an exit at once, with the reason
+// that was behind it. perf has no rows for them.
+func (s Set) Behind() bool { return s.Arch() == "amd64" }
+
 // Lookup finds the exit reason or hypercall that has the given name.
 func Lookup(name string) (set Set, code uint64, ok bool) {
 	found, ok := byName()[name]

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvmbench/kvmbench/internal/render/report"
+	"github.com/kvmbench/kvmbench/internal/trace/file"
 )
 
 const perfetto = "perfetto"
@@ -21,7 +22,7 @@ func (f *reportFlags) writeTimeline(cmd *cobra.Command, in input, out io.Writer)
 	if err != nil {
 		return err
 	}
-	options := report.TimelineOptions{Event: f.Event, Margin: uint64(margin), Function: in.symbols.Name}
+	options := file.TimelineOptions{Event: f.Event, Margin: uint64(margin), Function: in.symbols.Name}
 	if given := cmd.Flags().Changed; given("slowest") || given("around") {
 		if info, err := os.Stat(in.path); in.path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 			return errors.New("a timeline of the slowest exits reads the trace twice, which a pipe does not allow; name a file")
@@ -36,7 +37,7 @@ func (f *reportFlags) writeTimeline(cmd *cobra.Command, in input, out io.Writer)
 		}
 	}
 	buffered := bufio.NewWriter(out)
-	w := report.NewTimeline(buffered, options)
+	w := file.NewTimeline(buffered, options)
 	in.engine.OnExit = w.Add
 	shown, err := f.readTimed(cmd, in)
 	if err != nil {

@@ -140,6 +140,13 @@ func (c *canvas) xAxis(x scale, top, bottom float64, spell Spell) {
 	c.line("grid", x.start, bottom, x.end, bottom)
 }
 
+func (c *canvas) yAxis(x, y scale, ticks []float64, spell Spell) {
+	for _, tick := range ticks {
+		c.line("grid", x.start, y.at(tick), x.end, y.at(tick))
+		c.text("end", x.start-6, y.at(tick)+4, spell(tick))
+	}
+}
+
 func (c *canvas) finish() template.HTML { return template.HTML(c.String() + "</svg>") }
 
 // legend names the series, if there are several, starting at a tone.

@@ -115,10 +115,7 @@ func Trend(spell Spell, h History) template.HTML {
 	x := scale{low: -0.5, high: float64(len(h.Values)) - 0.5, start: 84, end: width - 10}
 	y := fit(height-20, plotTop, slices.Concat(h.Values, h.Level)...)
 	c := newCanvas("chart wide", "trend", width, height)
-	for _, tick := range y.ticks() {
-		c.line("grid", x.start, y.at(tick), x.end, y.at(tick))
-		c.text("end", x.start-6, y.at(tick)+4, spell(tick))
-	}
+	c.yAxis(x, y, y.ticks(), spell)
 	for _, step := range h.Steps {
 		c.line("mark", x.at(float64(step)-0.5), y.end, x.at(float64(step)-0.5), y.start)
 	}

@@ -15,10 +15,7 @@ func Steps(spellX, spellY Spell, step, end float64, groups ...Group) template.HT
 	}
 	c := newCanvas("chart wide", "rate over time", width, height)
 	c.xAxis(x, y.end, y.start, spellX)
-	for _, tick := range y.ticks()[1:] {
-		c.line("grid", x.start, y.at(tick), x.end, y.at(tick))
-		c.text("end", x.start-6, y.at(tick)+4, spellY(tick))
-	}
+	c.yAxis(x, y, y.ticks()[1:], spellY)
 	for i, g := range groups {
 		var points []point
 		for j, v := range g.Values {

@@ -95,3 +95,12 @@ func (r *Report) benchmarks(s *Section, boot *result.Boot) []benchfmt.Result {
 func benchName(name string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(plain.Line(name), "/", "_")), "_")
 }
+
+// benchUnit returns a figure's unit as one word.
+func benchUnit(f result.Figure, clock string) string {
+	unit := strings.Join(strings.Fields(plain.Line(f.UnitOn(clock))), "_")
+	if unit == "" || unit[0] == '/' {
+		return "count" + unit
+	}
+	return unit
+}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -101,61 +100,6 @@ func Describe(o result.Origin) string {
 		parts = append(parts, "in the lab")
 	}
 	return strings.Join(parts, ", ")
-}
-
-// DescribeLosses says what is in no row, or returns "" when nothing is missing.
-func DescribeLosses(l result.Losses) string {
-	var parts []string
-	for _, part := range []struct {
-		count uint64
-		what  string
-	}{{l.Lost, "lost"}, {l.Gaps, "gap(s) of unknown size"}, {l.Unpaired, "unpaired"}, {l.OutOfOrder, "out of order"}, {l.Unfinished, "never re-entered"}} {
-		if part.count > 0 {
-			parts = append(parts, plain.Count(part.count)+" "+part.what)
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-// notes lists what a reader must know besides the tables.
-func (r *Report) notes() []string {
-	notes := r.gather(func(s *Section) []string {
-		if why := failure(&s.Workload); why != "" {
-			return []string{"the test failed: " + why}
-		} else if s.Workload.Unsupported == "" {
-			return nil
-		}
-		return []string{"not run: " + firstLine(s.Workload.Unsupported)}
-	})
-	for _, s := range r.Sections {
-		if spin := s.spin(); spin != "" && len(r.Sections) > 1 {
-			notes = append(notes, s.Name+": "+spin)
-		} else if spin != "" {
-			notes = append(notes, spin)
-		}
-	}
-	for _, s := range r.workloads() {
-		if losses := DescribeLosses(s.Losses()); losses != "" {
-			notes = append(notes, "Events left out"+r.of(s.Workload.Name)+": "+losses)
-		}
-	}
-	return slices.Concat(notes, r.stuck, r.nameNotes())
-}
-
-// stuckNotes names the selected vCPUs that spent the end of the window, for longer
-// than a stall, in an exit that was not idle.
-func (r *Report) stuckNotes(w *result.Workload) (notes []string) {
-	const stall, most = 1e6, 5
-	for _, boot := range w.Boots {
-		for _, row := range boot.Rows {
-			place := Place{row.VM, row.VCPU}
-			if _, selected := r.Options.group(place); selected && row.IsExit() && !row.Idle && row.OpenTime > stall && len(notes) < most {
-				notes = append(notes, fmt.Sprintf("%s: %s had not come back from its last exit, %s, after %s. That time is in no row above.",
-					w.Name, place, row.Reason, plain.Time(float64(row.OpenTime), r.Origin.Clock == result.ClockInstructions)))
-			}
-		}
-	}
-	return notes
 }
 
 // of names a section in a title, unless it is the only one.

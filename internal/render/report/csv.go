@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -41,7 +38,7 @@ func (r *Report) writeCSV(w io.Writer) error {
 				record = append(record, decimal(figure))
 			}
 			record = append(record, plain.Cell(l.Label),
-				decimal(known(float64(s.Place.VM), s.Place.VM != 0)), decimal(known(float64(s.Place.VCPU), s.Place.VCPU >= 0)), s.clock(), plain.Cell(s.VMName(s.Place.VM)))
+				decimal(known(float64(s.Place.VM), s.Place.VM != 0)), decimal(known(float64(s.Place.VCPU), s.Place.VCPU >= 0)), s.clock(), plain.Cell(s.vmName(s.Place.VM)))
 			for _, figure := range []float64{l.Kernel, l.Preempted, l.Blocked, l.Slept, l.Guest} {
 				record = append(record, decimal(figure))
 			}
@@ -54,41 +51,6 @@ func (r *Report) writeCSV(w io.Writer) error {
 	}
 	out.Flush()
 	return out.Error()
-}
-
-// bootLines gives each figure that is measured once a boot the form of a line,
-// whose samples are the boots.
-func (s *Section) bootLines() []Line {
-	var lines []Line
-	for _, figure := range bootFigures {
-		if values := figure.values(s); len(values) > 0 {
-			lines = append(lines, bootLine(figure.Key, values))
-		}
-	}
-	return append(lines, s.ownLines()...)
-}
-
-// bootLine takes values in rising order.
-func bootLine(key result.Key, values []float64) Line {
-	l := blankLine(result.Row{Key: key, Time: result.Distribution{Count: uint64(len(values))}})
-	l.Total, l.Min, l.Max, l.Mean = floats.Sum(values), values[0], values[len(values)-1], stat.Mean(values, nil)
-	l.P50, l.P90, l.P99 = quantile(0.5, values, nil), quantile(0.9, values, nil), quantile(0.99, values, nil)
-	return l
-}
-
-func (s *Section) clock() string {
-	if s.Instructions {
-		return result.ClockInstructions
-	}
-	return result.ClockWall
-}
-
-// known returns the figure if it is known, and otherwise NaN.
-func known(figure float64, ok bool) float64 {
-	if !ok {
-		return math.NaN()
-	}
-	return figure
 }
 
 // decimal spells a figure for a program, to at most three places. An unknown

@@ -27,19 +27,18 @@ func (s Section) Only(event string) Section {
 }
 
 // sites returns the n guest addresses that exited most, added up over boots.
-func (s *Section) sites(n int) []result.Site {
-	return s.busiest(n, func(boot *result.Boot) []result.Site { return boot.Sites })
-}
+func (s *Section) sites(n int) []result.Site { return s.busiest(n, sitesOf) }
 
 // pages returns the n pages that faulted most.
-func (s *Section) pages(n int) []result.Site {
-	return s.busiest(n, func(boot *result.Boot) []result.Site { return boot.Pages })
-}
+func (s *Section) pages(n int) []result.Site { return s.busiest(n, pagesOf) }
 
-func (s *Section) busiest(n int, of func(*result.Boot) []result.Site) []result.Site {
+func sitesOf(boot *result.Boot) *[]result.Site { return &boot.Sites }
+func pagesOf(boot *result.Boot) *[]result.Site { return &boot.Pages }
+
+func (s *Section) busiest(n int, of func(*result.Boot) *[]result.Site) []result.Site {
 	counts, functions := map[result.Site]uint64{}, map[result.Site]string{}
 	for _, boot := range s.Workload.Boots {
-		for _, site := range of(&boot) {
+		for _, site := range *of(&boot) {
 			place := result.Site{VM: site.VM, Address: site.Address, Reason: site.Reason}
 			counts[place] += site.Count
 			functions[place] = cmp.Or(functions[place], site.Function)

@@ -2,43 +2,29 @@ package report
 
 import (
 	"slices"
-	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// ownFigure is a figure that a workload reports of itself, with each boot's value in rising order.
-type ownFigure struct {
-	name, unit string
-	values     []float64
-}
-
-func (s *Section) ownFigures() []*ownFigure {
-	var all []*ownFigure
-	byName := map[string]*ownFigure{}
+// ownLines gives the figures that a workload reports of itself the form of lines, labelled with their units.
+func (s *Section) ownLines() (lines []Line) {
+	var figures []result.Figure
+	values := map[string][]float64{}
 	for _, boot := range s.Workload.Boots {
 		for _, f := range boot.Figures {
-			if byName[f.Name] == nil {
-				byName[f.Name] = &ownFigure{name: f.Name, unit: f.UnitOn(s.clock())}
-				all = append(all, byName[f.Name])
+			if values[f.Name] == nil {
+				figures = append(figures, f)
 			}
-			byName[f.Name].values = append(byName[f.Name].values, f.Value)
+			values[f.Name] = append(values[f.Name], f.Value)
 		}
 	}
-	for _, f := range all {
-		slices.Sort(f.values)
-	}
-	return all
-}
-
-// ownLines gives the workload's own figures the form of lines, labelled with their units.
-func (s *Section) ownLines() (lines []Line) {
-	for _, f := range s.ownFigures() {
-		line := bootLine(result.Key{Event: "guest", Reason: f.name}, f.values)
-		line.Label = f.unit
-		lines = append(lines, line)
+	for _, f := range figures {
+		lines = append(lines, bootLine(result.Row{Key: result.Key{Event: "guest", Reason: f.Name}, Label: f.UnitOn(s.clock())}, values[f.Name]))
 	}
 	return lines
 }
@@ -47,21 +33,57 @@ func (s *Section) ownLines() (lines []Line) {
 func (r *Report) ownTable() *doc.Table {
 	t := doc.NewTable("llrrr", "workload", "own figure", "median", "least", "most")
 	for _, s := range r.Sections {
-		for _, f := range s.ownFigures() {
-			t.Add(s.Name, f.name, plain.Value(quantile(0.5, f.values, nil), f.unit), plain.Value(f.values[0], f.unit), plain.Value(slices.Max(f.values), f.unit))
+		for _, l := range s.ownLines() {
+			if r.Options.shows(l.Event) {
+				t.Add(s.Name, l.Reason, plain.Value(l.P50, l.Label), plain.Value(l.Min, l.Label), plain.Value(l.Max, l.Label))
+			}
 		}
-	}
-	if !r.Options.shows("guest") {
-		t.Rows = t.Rows[:1]
 	}
 	return t
 }
 
-// benchUnit returns a figure's unit as one word.
-func benchUnit(f result.Figure, clock string) string {
-	unit := strings.Join(strings.Fields(plain.Line(f.UnitOn(clock))), "_")
-	if unit == "" || unit[0] == '/' {
-		return "count" + unit
+// bootFigure is something measured once in each boot.
+type bootFigure struct {
+	result.Key
+	title string
+	of    func(*result.Boot) float64
+}
+
+var bootFigures = []bootFigure{
+	{result.Key{Event: "guest", Reason: "round-trip"}, "round trip", func(b *result.Boot) float64 { return b.RoundTrip }},
+	{result.Key{Event: "host", Reason: "cpu-time"}, "host CPU", func(b *result.Boot) float64 { return float64(b.HostCPU) }},
+	{result.Key{Event: "host", Reason: "vm-start"}, "VM start", func(b *result.Boot) float64 { return float64(b.Start) }},
+}
+
+// values returns the figure of each boot that measured it, in rising order.
+func (f bootFigure) values(s *Section) []float64 {
+	var values []float64
+	for i := range s.Workload.Boots {
+		if value := f.of(&s.Workload.Boots[i]); value > 0 {
+			values = append(values, value)
+		}
 	}
-	return unit
+	slices.Sort(values)
+	return values
+}
+
+// bootLines gives each figure that is measured once a boot the form of a line,
+// whose samples are the boots.
+func (s *Section) bootLines() []Line {
+	var lines []Line
+	for _, figure := range bootFigures {
+		if values := figure.values(s); len(values) > 0 {
+			lines = append(lines, bootLine(result.Row{Key: figure.Key}, values))
+		}
+	}
+	return append(lines, s.ownLines()...)
+}
+
+func bootLine(row result.Row, values []float64) Line {
+	slices.Sort(values)
+	row.Time.Count = uint64(len(values))
+	l := blankLine(row)
+	l.Total, l.Min, l.Max, l.Mean = floats.Sum(values), values[0], values[len(values)-1], stat.Mean(values, nil)
+	l.P50, l.P90, l.P99 = quantile(0.5, values, nil), quantile(0.9, values, nil), quantile(0.99, values, nil)
+	return l
 }

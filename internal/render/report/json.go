@@ -93,7 +93,5 @@ func (r *Report) writeJSON(w io.Writer) error {
 			Rows: rows, Sites: s.sites(r.Options.Sites), Pages: s.pages(r.Options.Sites), Slowest: s.Slowest(r.Options.Slowest),
 		})
 	}
-	encoder := plain.NewEncoder(w)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(out)
+	return plain.WriteJSON(w, out)
 }

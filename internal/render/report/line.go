@@ -187,3 +187,18 @@ func KeyName(name string) string {
 	}
 	return name
 }
+
+func (s *Section) clock() string {
+	if s.Instructions {
+		return result.ClockInstructions
+	}
+	return result.ClockWall
+}
+
+// known returns the figure if it is known, and otherwise NaN.
+func known(figure float64, ok bool) float64 {
+	if !ok {
+		return math.NaN()
+	}
+	return figure
+}

@@ -58,9 +58,9 @@ func ProcessesNamed(r *result.Result, names []string) (processes []int, err erro
 	return processes, nil
 }
 
-// VMName returns the name of the VM with the given process id. It is empty where
+// vmName returns the name of the VM with the given process id. It is empty where
 // the VM has none, or where the boots disagree.
-func (s *Section) VMName(process int) (name string) {
+func (s *Section) vmName(process int) (name string) {
 	for _, boot := range s.Workload.Boots {
 		if found := boot.Names[process]; name == "" {
 			name = found
@@ -73,7 +73,7 @@ func (s *Section) VMName(process int) (name string) {
 
 // VM spells a VM for a person: its name and process id, as far as they are known.
 func (s *Section) VM(process int) string {
-	if name := s.VMName(process); name != "" {
+	if name := s.vmName(process); name != "" {
 		return named{process, name}.String()
 	} else if process > 0 {
 		return strconv.Itoa(process)
@@ -97,7 +97,7 @@ func (s *Section) shownNames() map[int]string {
 	names := map[int]string{}
 	for _, boot := range s.Workload.Boots {
 		for _, row := range boot.Rows {
-			if name := s.VMName(row.VM); name != "" {
+			if name := s.vmName(row.VM); name != "" {
 				names[row.VM] = name
 			}
 		}

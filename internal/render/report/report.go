@@ -116,16 +116,12 @@ func (o Options) sections(w result.Workload) []Section {
 				boot.Slowest = append(boot.Slowest, exit)
 			}
 		}
-		for _, site := range from.Sites {
-			if place, ok := o.group(Place{site.VM, -1}); ok && o.GroupBy != byVCPU {
-				boot := &boots(place)[i]
-				boot.Sites = append(boot.Sites, site)
-			}
-		}
-		for _, page := range from.Pages {
-			if place, ok := o.group(Place{page.VM, -1}); ok && o.GroupBy != byVCPU {
-				boot := &boots(place)[i]
-				boot.Pages = append(boot.Pages, page)
+		for _, of := range []func(*result.Boot) *[]result.Site{sitesOf, pagesOf} {
+			for _, site := range *of(&from) {
+				if place, ok := o.group(Place{site.VM, -1}); ok && o.GroupBy != byVCPU {
+					sites := of(&boots(place)[i])
+					*sites = append(*sites, site)
+				}
 			}
 		}
 	}
@@ -233,31 +229,6 @@ func (s *Section) Losses() result.Losses {
 		losses.Add(boot.Losses)
 	}
 	return losses
-}
-
-// bootFigure is something measured once in each boot.
-type bootFigure struct {
-	result.Key
-	title string
-	of    func(*result.Boot) float64
-}
-
-var bootFigures = []bootFigure{
-	{result.Key{Event: "guest", Reason: "round-trip"}, "round trip", func(b *result.Boot) float64 { return b.RoundTrip }},
-	{result.Key{Event: "host", Reason: "cpu-time"}, "host CPU", func(b *result.Boot) float64 { return float64(b.HostCPU) }},
-	{result.Key{Event: "host", Reason: "vm-start"}, "VM start", func(b *result.Boot) float64 { return float64(b.Start) }},
-}
-
-// values returns the figure of each boot that measured it, in rising order.
-func (f bootFigure) values(s *Section) []float64 {
-	var values []float64
-	for i := range s.Workload.Boots {
-		if value := f.of(&s.Workload.Boots[i]); value > 0 {
-			values = append(values, value)
-		}
-	}
-	slices.Sort(values)
-	return values
 }
 
 // quantile returns the nearest-rank quantile of sorted values, or NaN.

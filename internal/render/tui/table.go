@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,10 +79,7 @@ func (m *model) fit(cells [][]string, room int) (widths []int, used int) {
 	widths = make([]int, len(report.Headings))
 	for _, heading := range order {
 		column := slices.Index(report.Headings, heading)
-		width := cellWidths[heading]
-		if width == 0 {
-			width = cellWidth
-		}
+		width := cmp.Or(cellWidths[heading], cellWidth)
 		for _, row := range cells {
 			width = max(width, lipgloss.Width(row[column]))
 		}

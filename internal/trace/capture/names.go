@@ -3,21 +3,18 @@ package capture
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/prometheus/procfs"
+
+	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/result"
 )
 
 // maxName is the most bytes of a VM's name that are kept. libvirt's are shorter.
 const maxName = 256
-
-func commandLine(process int) []string {
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", process)) // A process that has ended has no name.
-	return strings.Split(string(line), "\x00")
-}
 
 // guestName returns the name that a QEMU command line gives its VM, or "". It is
 // "-name NAME" or "-name guest=NAME", among other options. The last one counts.
@@ -39,11 +36,12 @@ func guestName(argv []string) (name string) {
 // ProcessesNamed lists the processes of the running VMs that have the given names.
 func ProcessesNamed(names []string) (processes []int, err error) {
 	running := map[string][]int{}
-	for _, process := range numbersIn("/proc") {
-		argv := commandLine(process)
-		program := filepath.Base(argv[0]) // Other programs have a -name too, and sudo repeats QEMU's.
-		if name := guestName(argv); name != "" && (strings.Contains(program, "qemu") || program == "kvm" || hasVCPUs(process)) {
-			running[name] = append(running[name], process)
+	all, _ := host.This.Proc().AllProcs() // Without /proc no VM has a name.
+	for _, proc := range all {
+		argv, _ := proc.CmdLine() // It may have ended.
+		// Other programs have a -name too, and sudo repeats QEMU's.
+		if name := guestName(argv); name != "" && (strings.Contains(filepath.Base(argv[0]), "qemu") || filepath.Base(argv[0]) == "kvm" || hasVCPUs(proc)) {
+			running[name] = append(running[name], proc.PID)
 		}
 	}
 	for _, name := range names {
@@ -58,9 +56,9 @@ func ProcessesNamed(names []string) (processes []int, err error) {
 	return processes, nil
 }
 
-func hasVCPUs(process int) bool {
-	mappings, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", process)) // Another user's cannot be read.
-	return strings.Contains(string(mappings), "anon_inode:kvm-vcpu")
+func hasVCPUs(proc procfs.Proc) bool {
+	mappings, _ := proc.ProcMaps() // Another user's cannot be read.
+	return slices.ContainsFunc(mappings, func(m *procfs.ProcMap) bool { return strings.HasPrefix(m.Pathname, "anon_inode:kvm-vcpu") })
 }
 
 // learnName looks up the name of a process that has a new thread.
@@ -68,21 +66,22 @@ func (s *Session) learnName(process int) {
 	if len(s.names) >= maxTasks {
 		clear(s.names)
 	}
-	if argv := commandLine(process); len(argv) > 1 {
-		s.names[process] = guestName(argv)
+	if proc, err := host.This.Proc().Proc(process); err == nil {
+		if argv, _ := proc.CmdLine(); len(argv) > 0 { // A process that has ended keeps the name that it had.
+			s.names[process] = guestName(argv)
+		}
 	}
 }
 
 // takeNames returns the names of the VMs that have rows, and forgets those of VMs
 // that have neither rows nor a process.
 func (s *Session) takeNames(rows []result.Row) (names map[int]string) {
+	names = map[int]string{}
 	for _, row := range rows {
-		if name := s.names[row.VM]; name != "" && names == nil {
-			names = map[int]string{row.VM: name}
-		} else if name != "" {
+		if name := s.names[row.VM]; name != "" {
 			names[row.VM] = name
 		}
 	}
-	maps.DeleteFunc(s.names, func(process int, _ string) bool { return names[process] == "" && !ProcessAlive(process) })
+	maps.DeleteFunc(s.names, func(process int, _ string) bool { return names[process] == "" && !processAlive(process) })
 	return names
 }

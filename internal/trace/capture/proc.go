@@ -3,12 +3,14 @@ package capture
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/user"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/kvmbench/kvmbench/internal/host"
 )
 
 // ErrNoProcess is the cause where there is nothing to trace.
@@ -23,50 +25,41 @@ type task struct {
 	foreign bool
 }
 
+// readTask returns nothing of a thread that has ended.
 func readTask(thread int) task {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread)) // A thread that has ended is unknown.
-	var t task
-	for line := range strings.Lines(string(status)) {
-		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ":\t"); key {
-		case "Name":
-			t.name = value
-		case "State":
-			t.alive = !strings.HasPrefix(value, "Z") && !strings.HasPrefix(value, "X")
-		case "Tgid":
-			t.process, _ = strconv.Atoi(value)
-		case "Uid":
-			real, _, _ := strings.Cut(value, "\t")
-			t.user, _ = strconv.Atoi(real)
-			return t
-		}
+	proc, err := host.This.Proc().Proc(thread)
+	if err != nil {
+		return task{}
 	}
-	return t
+	stat, statErr := proc.Stat()
+	status, statusErr := proc.NewStatus()
+	if statErr != nil || statusErr != nil {
+		return task{}
+	}
+	return task{process: status.TGID, user: int(status.UIDs[0]), name: stat.Comm, alive: stat.State != "Z" && stat.State != "X"}
 }
 
-// numbersIn lists the entries of a folder of /proc that are ids.
-func numbersIn(dir string) []int {
-	entries, _ := os.ReadDir(dir) // A process that has ended has no threads.
-	var ids []int
-	for _, entry := range entries {
-		if id, err := strconv.Atoi(entry.Name()); err == nil {
-			ids = append(ids, id)
-		}
+// idsOf takes a listing of /proc, which is empty if it failed.
+func idsOf(procs procfs.Procs, _ error) (ids []int) {
+	for _, proc := range procs {
+		ids = append(ids, proc.PID)
 	}
+	slices.Sort(ids)
 	return ids
 }
 
 // ThreadsOf lists the threads of a process.
-func ThreadsOf(process int) []int { return numbersIn(fmt.Sprintf("/proc/%d/task", process)) }
+func ThreadsOf(process int) []int { return idsOf(host.This.Proc().AllThreads(process)) }
 
 // Exists reports whether an id is in use, even where /proc hides it.
 func Exists(id int) bool { return !errors.Is(syscall.Kill(id, 0), syscall.ESRCH) }
 
-// Alive reports whether a thread is running.
-func Alive(thread int) bool { return readTask(thread).alive }
+// threadAlive reports whether a thread is running.
+func threadAlive(thread int) bool { return readTask(thread).alive }
 
-// ProcessAlive reports whether any thread of a process is running.
-func ProcessAlive(process int) bool {
-	return Alive(process) || slices.ContainsFunc(ThreadsOf(process), Alive)
+// processAlive reports whether any thread of a process is running.
+func processAlive(process int) bool {
+	return threadAlive(process) || slices.ContainsFunc(ThreadsOf(process), threadAlive)
 }
 
 // ProcessesOf lists the processes of a user, who is given by name or number.
@@ -79,7 +72,7 @@ func ProcessesOf(name string) ([]int, error) {
 	if err != nil || uid < 0 {
 		return nil, fmt.Errorf("there is no user %q; give a user's name or number", name)
 	}
-	processes := slices.DeleteFunc(numbersIn("/proc"), func(process int) bool {
+	processes := slices.DeleteFunc(idsOf(host.This.Proc().AllProcs()), func(process int) bool {
 		t := readTask(process)
 		return !t.alive || t.user != uid
 	})
@@ -92,7 +85,7 @@ func ProcessesOf(name string) ([]int, error) {
 // CheckAlive refuses an id that names no running process or thread.
 func CheckAlive(ids ...int) error {
 	for _, id := range ids {
-		if !ProcessAlive(id) {
+		if !processAlive(id) {
 			return noProcess(id)
 		}
 	}

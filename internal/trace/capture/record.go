@@ -134,7 +134,7 @@ func (o *RecordOptions) wait(ctx context.Context, session *Session) (statistics 
 	for {
 		select {
 		case <-check:
-			if slices.ContainsFunc(o.Processes, ProcessAlive) || slices.ContainsFunc(o.Threads, Alive) {
+			if slices.ContainsFunc(o.Processes, processAlive) || slices.ContainsFunc(o.Threads, threadAlive) {
 				continue
 			}
 		case <-ctx.Done():

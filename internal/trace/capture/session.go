@@ -52,7 +52,7 @@ var errStopped = errors.New("the capture has been stopped")
 
 // Start begins a capture.
 func Start(options Options) (*Session, error) {
-	if ids := slices.Concat(options.Processes, options.Threads); len(ids) > 0 && !slices.ContainsFunc(ids, ProcessAlive) {
+	if ids := slices.Concat(options.Processes, options.Threads); len(ids) > 0 && !slices.ContainsFunc(ids, processAlive) {
 		return nil, noProcess(ids[0])
 	}
 	fault.AfterTidying()

@@ -37,7 +37,7 @@ type cpu struct {
 
 // readEvents reads the first instance that holds exits. Two instances would
 // hold the same exits twice.
-func (f *file) readEvents() error {
+func (f *datFile) readEvents() error {
 	layout, err := tracefmt.ParsePageLayout(f.Order, f.HeaderPage)
 	if err != nil {
 		return fmt.Errorf("%w; copy the file or record again", err)
@@ -76,7 +76,7 @@ func (f *file) readEvents() error {
 }
 
 // readBuffer always reads a page of the CPU that is furthest behind.
-func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *tracefmt.Decoder) error {
+func (f *datFile) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *tracefmt.Decoder) error {
 	var flags arch.Flags
 	if slices.Contains([]string{"counter", "uptime", "x86-tsc", "ppc-tb"}, b.clock) && f.multiplier == 0 {
 		flags = arch.Untimed
@@ -135,7 +135,7 @@ func (f *file) readBuffer(b *buffer, layout *tracefmt.PageLayout, decoder *trace
 const cutShort = "the trace is cut short or damaged, so a CPU's later events are missing and exits near them may be timed too long"
 
 // nextPage returns nil at the end of a CPU's data.
-func (f *file) nextPage(c *cpu, b *buffer) ([]byte, error) {
+func (f *datFile) nextPage(c *cpu, b *buffer) ([]byte, error) {
 	for len(c.rest) == 0 && c.chunks != nil {
 		if c.left == 0 || c.chunks.Err != nil {
 			return nil, c.chunks.Err
@@ -161,7 +161,7 @@ func (f *file) nextPage(c *cpu, b *buffer) ([]byte, error) {
 	return page, nil
 }
 
-func (f *file) nanoseconds(stamp uint64) uint64 {
+func (f *datFile) nanoseconds(stamp uint64) uint64 {
 	if f.multiplier == 0 {
 		return stamp
 	}

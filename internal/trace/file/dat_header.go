@@ -33,8 +33,8 @@ const (
 	maxOptions = 1 << 16
 )
 
-// file is a trace.dat being read.
-type file struct {
+// datFile is a trace.dat being read.
+type datFile struct {
 	*pair.Input
 	tracefmt.Metadata
 	whole *io.SectionReader
@@ -70,7 +70,7 @@ func readDat(in *pair.Input) error {
 	if err != nil {
 		return err
 	}
-	f := &file{Input: in, whole: whole}
+	f := &datFile{Input: in, whole: whole}
 	in.Origin.Capture = "tracefs"
 	s := f.at(0)
 	switch version := f.ReadStart(s); {
@@ -87,13 +87,13 @@ func readDat(in *pair.Input) error {
 	return f.readEvents()
 }
 
-func (f *file) at(offset uint64) *tracefmt.Scanner {
+func (f *datFile) at(offset uint64) *tracefmt.Scanner {
 	return tracefmt.NewScanner(pair.Section(f.whole, offset, uint64(f.whole.Size())), f.Order)
 }
 
 // nextOption reads an option, takes those that both versions share, and returns
 // a scanner of its content.
-func (f *file) nextOption(s *tracefmt.Scanner, id uint64) *tracefmt.Scanner {
+func (f *datFile) nextOption(s *tracefmt.Scanner, id uint64) *tracefmt.Scanner {
 	f.options++
 	if f.options > maxOptions || len(f.buffers) > maxBuffers {
 		s.Fail(errors.New("it has too many options"))
@@ -125,7 +125,7 @@ var (
 	chosenClock = regexp.MustCompile(`\[([\w-]+)\]`)
 )
 
-func (f *file) readVersion6(s *tracefmt.Scanner) {
+func (f *datFile) readVersion6(s *tracefmt.Scanner) {
 	f.ReadFormats(s)
 	s.Skip(s.Number(4)) // symbols
 	s.Skip(s.Number(4)) // printk formats
@@ -169,7 +169,7 @@ func (f *file) readVersion6(s *tracefmt.Scanner) {
 	}
 }
 
-func (f *file) readVersion7(s *tracefmt.Scanner) {
+func (f *datFile) readVersion7(s *tracefmt.Scanner) {
 	f.algorithm = s.Name()
 	s.Name()
 	for next := s.Number(8); next != 0 && s.Err == nil; {
@@ -188,7 +188,7 @@ func (f *file) readVersion7(s *tracefmt.Scanner) {
 }
 
 // open returns the content of the version 7 section at an offset.
-func (f *file) open(offset uint64) *tracefmt.Scanner {
+func (f *datFile) open(offset uint64) *tracefmt.Scanner {
 	s, compressed := f.sectionHeader(offset)
 	if !compressed {
 		return s
@@ -199,7 +199,7 @@ func (f *file) open(offset uint64) *tracefmt.Scanner {
 	return content
 }
 
-func (f *file) sectionHeader(offset uint64) (s *tracefmt.Scanner, compressed bool) {
+func (f *datFile) sectionHeader(offset uint64) (s *tracefmt.Scanner, compressed bool) {
 	s = f.at(offset)
 	s.Skip(2)
 	compressed = s.Number(2)&1 != 0
@@ -207,7 +207,7 @@ func (f *file) sectionHeader(offset uint64) (s *tracefmt.Scanner, compressed boo
 	return s, compressed
 }
 
-func (f *file) readOption(id uint64, s *tracefmt.Scanner) error {
+func (f *datFile) readOption(id uint64, s *tracefmt.Scanner) error {
 	switch id {
 	case optionHeaders:
 		s = f.open(s.Number(8))

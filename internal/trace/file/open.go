@@ -238,16 +238,11 @@ func formatSource(path string) func() ([]tracefmt.Format, error) {
 		return nil
 	}
 	return func() ([]tracefmt.Format, error) {
-		f, err := os.Open(path)
+		text, err := plain.ReadFile(path, maxFormatsSize)
 		if err != nil {
 			return nil, err
 		}
-		defer f.Close()
-		var formats []tracefmt.Format
-		text, err := plain.ReadAll(f, maxFormatsSize)
-		if err == nil {
-			formats, err = tracefmt.ParseAll(string(text))
-		}
+		formats, err := tracefmt.ParseAll(string(text))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

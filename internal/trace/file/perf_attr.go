@@ -53,7 +53,7 @@ type layout struct {
 	trailer bool
 }
 
-func (r *reader) addAttr(entry, ids []byte) error {
+func (r *perfReader) addAttr(entry, ids []byte) error {
 	if len(r.attrs) >= maxAttrs || len(r.byID)+len(ids)/8 > maxIDs {
 		return fmt.Errorf("it has more than %d events or %d ids", maxAttrs, maxIDs)
 	}
@@ -146,7 +146,7 @@ var errOtherFormats = errors.New("the recording has no event formats, as when pe
 
 // borrowFormats finds formats for a recording that has none. A tracepoint's id
 // changes between boots, so they are checked against the recording.
-func (r *reader) borrowFormats() error {
+func (r *perfReader) borrowFormats() error {
 	find := r.in.Formats
 	if find == nil {
 		find = tracefs.KVMFormats
@@ -178,7 +178,7 @@ func (r *reader) borrowFormats() error {
 
 // fitsFormat reports whether raw data has the size that its borrowed format
 // gives it, apart from padding.
-func (r *reader) fitsFormat(raw []byte) bool {
+func (r *perfReader) fitsFormat(raw []byte) bool {
 	const padding = 16
 	if len(raw) < 2 {
 		return true

@@ -42,7 +42,7 @@ type worker struct {
 }
 
 // readBlocks reads data for as long as it is of the usual kind, and returns how far that was.
-func (r *reader) readBlocks(data *io.SectionReader) (at int64) {
+func (r *perfReader) readBlocks(data *io.SectionReader) (at int64) {
 	if !r.usual() || len(r.in.Parts) > 0 {
 		return 0
 	}
@@ -89,7 +89,7 @@ func standsAlone(kind uint32) bool {
 }
 
 // readBetween reads the records that begin from at up to until, and returns where it stopped.
-func (r *reader) readBetween(s *stream, data *io.SectionReader, at, until int64) int64 {
+func (r *perfReader) readBetween(s *stream, data *io.SectionReader, at, until int64) int64 {
 	s.reset(io.NewSectionReader(data, at, data.Size()-at))
 	for at < until {
 		record := s.next()
@@ -102,7 +102,7 @@ func (r *reader) readBetween(s *stream, data *io.SectionReader, at, until int64)
 	return at
 }
 
-func (r *reader) adopt(b *block) {
+func (r *perfReader) adopt(b *block) {
 	for _, record := range b.names {
 		r.record(nil, record)
 	}

@@ -58,7 +58,7 @@ func readPerf(in *pair.Input) error {
 	if len(in.Parts) > 0 {
 		held = maxHeldFolder
 	}
-	r := &reader{in: in, order: tracefmt.Order{Big: head[0] == '2'}, sorter: pair.NewFileSorter(in.Engine, held),
+	r := &perfReader{in: in, order: tracefmt.Order{Big: head[0] == '2'}, sorter: pair.NewFileSorter(in.Engine, held),
 		byID: map[uint64]*attr{}}
 	defer r.sorter.Flush()
 	in.Origin.Capture = "perf_event"
@@ -79,12 +79,12 @@ func readPerf(in *pair.Input) error {
 }
 
 // section returns a scanner of part of a file, which may lie past its end.
-func (r *reader) section(file *io.SectionReader, offset, size uint64) *tracefmt.Scanner {
+func (r *perfReader) section(file *io.SectionReader, offset, size uint64) *tracefmt.Scanner {
 	return tracefmt.NewScanner(pair.Section(file, offset, size), r.order)
 }
 
 // readHeader reads the attributes and features, and returns where the data lies.
-func (r *reader) readHeader(file *io.SectionReader) (start, size int64, err error) {
+func (r *perfReader) readHeader(file *io.SectionReader) (start, size int64, err error) {
 	s := r.section(file, pipeHeaderSize, headerSize)
 	entrySize, attrsAt, attrsSize, dataAt, dataSize := s.Number(8), s.Number(8), s.Number(8), s.Number(8), s.Number(8)
 	s.Skip(16)
@@ -120,7 +120,7 @@ func (r *reader) readHeader(file *io.SectionReader) (start, size int64, err erro
 
 // featureBits reads the start of a bitmap made of the recording machine's
 // longs. The host's name is always there, which tells their size.
-func (r *reader) featureBits(flags []byte) uint64 {
+func (r *perfReader) featureBits(flags []byte) uint64 {
 	features := r.order.U64(flags)
 	if r.order.Big && features&(1<<featureHostname) == 0 {
 		return bits.RotateLeft64(features, 32)
@@ -130,7 +130,7 @@ func (r *reader) featureBits(flags []byte) uint64 {
 
 // readFeature takes what it can of a feature. Without the formats, the first
 // sample fails.
-func (r *reader) readFeature(feature uint64, s *tracefmt.Scanner) {
+func (r *perfReader) readFeature(feature uint64, s *tracefmt.Scanner) {
 	text := func() string {
 		value, _, _ := strings.Cut(string(s.Bytes(s.Number(4))), "\x00")
 		return strings.TrimSpace(strings.ToValidUTF8(value[:min(len(value), 256)], "?"))
@@ -148,7 +148,7 @@ func (r *reader) readFeature(feature uint64, s *tracefmt.Scanner) {
 	case featureOSRelease:
 		origin.Kernel = text()
 	case featureVersion:
-		// A Writer gives the method of capture and the clock here.
+		// A PerfWriter gives the method of capture and the clock here.
 		if words := strings.Fields(text()); len(words) == 4 && words[0] == writerName {
 			origin.Capture = words[2]
 			if words[3] == "instructions" {

@@ -34,7 +34,8 @@ const (
 // batch is how many records are read from one file of a folder at a time.
 const batch = 1024
 
-type reader struct {
+// perfReader is a perf.data being read.
+type perfReader struct {
 	in      *pair.Input
 	order   tracefmt.Order
 	sorter  *pair.Sorter
@@ -63,7 +64,7 @@ type part struct {
 }
 
 // readData reads all records, always from the file that is furthest behind.
-func (r *reader) readData(data io.Reader) error {
+func (r *perfReader) readData(data io.Reader) error {
 	var parts []*part
 	add := func(data io.Reader) {
 		s := newStream(data, r.order)
@@ -90,7 +91,7 @@ func (r *reader) readData(data io.Reader) error {
 }
 
 // readBatch returns false at the end of the part.
-func (r *reader) readBatch(p *part) bool {
+func (r *perfReader) readBatch(p *part) bool {
 	for range batch {
 		if r.usual() && len(p.records.rest) >= span && r.order.U32(p.records.rest) == recordSample {
 			chunk := r.sorter.NewChunk()
@@ -117,7 +118,7 @@ func (r *reader) readBatch(p *part) bool {
 }
 
 // end looks at why a part ended.
-func (r *reader) end(p *part) {
+func (r *perfReader) end(p *part) {
 	err := p.outer.err
 	// perf never ends its zstd stream.
 	if inner := p.records.err; err == nil || errors.Is(err, io.EOF) && !errors.Is(inner, io.ErrUnexpectedEOF) {
@@ -132,7 +133,7 @@ func (r *reader) end(p *part) {
 	}
 }
 
-func (r *reader) finish() {
+func (r *perfReader) finish() {
 	engine := r.in.Engine
 	r.sorter.Flush()
 	engine.AddLost(cmp.Or(r.lostSamples, r.lostRecords))
@@ -154,7 +155,7 @@ func (r *reader) finish() {
 	}
 }
 
-func (r *reader) sample(record []byte) {
+func (r *perfReader) sample(record []byte) {
 	o, a := r.order, r.first
 	if r.mixed && a.id != 0 && len(record) >= a.id+8 {
 		a = r.byID[o.U64(record[a.id:])]
@@ -201,13 +202,13 @@ func (r *reader) sample(record []byte) {
 }
 
 // skip leaves out a damaged sample, and lets nothing pair across it.
-func (r *reader) skip() {
+func (r *perfReader) skip() {
 	r.damaged++
 	r.lostRecords++
 	r.sorter.Gap(0, r.now, 0)
 }
 
-func (r *reader) checkBorrowed(raw []byte) bool {
+func (r *perfReader) checkBorrowed(raw []byte) bool {
 	if r.decoder == nil {
 		r.err = r.borrowFormats()
 	}
@@ -218,7 +219,7 @@ func (r *reader) checkBorrowed(raw []byte) bool {
 }
 
 // record handles any record of s that is not compressed.
-func (r *reader) record(s *stream, record []byte) {
+func (r *perfReader) record(s *stream, record []byte) {
 	o, body := r.order, record[8:]
 	switch kind := o.U32(record); {
 	case kind == recordSample:
@@ -252,7 +253,7 @@ func (r *reader) record(s *stream, record []byte) {
 }
 
 // lost marks the gap from a CPU's last sample to the record that tells of it.
-func (r *reader) lost(record []byte) {
+func (r *perfReader) lost(record []byte) {
 	r.lostRecords += r.order.U64(record[16:])
 	start, end := uint64(0), r.now
 	if a := cmp.Or(r.byID[r.order.U64(record[8:])], r.first); a != nil {

@@ -67,7 +67,7 @@ func (s *stream) fill() bool {
 // reset starts on another source.
 func (s *stream) reset(source io.Reader) { s.source, s.rest, s.err = source, nil, nil }
 
-// readPerf gives the bytes that follow a record, as some records have.
+// Read gives the bytes that follow a record, as some records have.
 func (s *stream) Read(p []byte) (int, error) {
 	if len(s.rest) == 0 {
 		return s.source.Read(p)
@@ -80,7 +80,7 @@ func (s *stream) Read(p []byte) (int, error) {
 // payloads joins the payloads of a stream's compressed records, which together
 // are one zstd stream. It hands the records between them to the reader.
 type payloads struct {
-	reader *reader
+	reader *perfReader
 	outer  *stream
 	rest   []byte
 }

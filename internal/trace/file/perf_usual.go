@@ -11,7 +11,7 @@ import (
 
 // usual reports whether every sample is laid out as "perf kvm stat record" lays
 // it out on a little-endian machine.
-func (r *reader) usual() bool {
+func (r *perfReader) usual() bool {
 	const needed = sampleTID | sampleTime | sampleCPU | sampleRaw
 	a := r.first
 	return a != nil && !r.mixed && !r.order.Big && r.decoder != nil && r.sizes == nil &&

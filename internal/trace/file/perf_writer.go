@@ -16,7 +16,7 @@ const (
 	writtenFields = sampleIdentifier | sampleTID | sampleTime | sampleCPU | samplePeriod | sampleRaw
 )
 
-// perfFile is what a Writer writes to. The header is filled in last.
+// perfFile is what a PerfWriter writes to. The header is filled in last.
 type perfFile interface {
 	io.Writer
 	io.WriterAt

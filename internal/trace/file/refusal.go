@@ -33,9 +33,8 @@ func whyEmpty(in *pair.Input, options *pair.Options, exits, lost uint64) (holds,
 	case exits > 0:
 		return fmt.Sprintf("none of its %s exits is followed by an entry, so none can be timed", plain.Count(exits)),
 			`record the entry tracepoint too; for counts alone, give kvmbench the text of "perf script" or "trace-cmd report"`
-	case in.Unusable != "":
-		holds, advice, _ = strings.Cut(in.Unusable, "\n")
-		return holds, advice
+	case in.Unusable.Holds != "":
+		return in.Unusable.Holds, in.Unusable.Advice
 	}
 	seen, advice := in.Seen(), `record a running guest with "kvmbench record" or "perf kvm stat record"`
 	names := slices.SortedFunc(maps.Keys(seen), func(a, b string) int { return cmp.Or(cmp.Compare(seen[b], seen[a]), cmp.Compare(a, b)) })

@@ -38,14 +38,14 @@ func read(f *os.File) (Table, error) {
 		return readELF(f)
 	}
 	if !decompress.Packed(in) {
-		return ReadList(plain.NewReader(in))
+		return readList(plain.NewReader(in))
 	}
 	unpacked, err := decompress.Reader(in)
 	if err != nil {
 		return nil, err
 	}
 	defer unpacked.Close()
-	return ReadList(plain.NewReader(unpacked))
+	return readList(plain.NewReader(unpacked))
 }
 
 func readELF(from io.ReaderAt) (Table, error) {
@@ -67,8 +67,8 @@ func readELF(from io.ReaderAt) (Table, error) {
 	return checked(symbols)
 }
 
-// ReadList reads lines as nm prints them: an address, a type, a name, and perhaps a module.
-func ReadList(r io.Reader) (Table, error) {
+// readList reads lines as nm prints them: an address, a type, a name, and perhaps a module.
+func readList(r io.Reader) (Table, error) {
 	var symbols []symbol
 	var hidden bool
 	lines := bufio.NewScanner(r)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kvmbench/kvmbench/internal/arch"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -53,12 +52,8 @@ func (e *Engine) appendRows(rows []result.Row, v *vcpu) []result.Row {
 	number := e.number(v)
 	for c, r := range v.rows {
 		r.VM, r.VCPU = int(v.process), number
-		switch {
-		case r.Reason == other:
-		case c.set == arch.PowerTrap && c.value == 0 && r.Idle:
-			r.Label = "H_CEDE"
-		default:
-			r.Label = c.set.Label(e.Arch, c.value)
+		if r.Reason != other {
+			r.Label = cmp.Or(c.set.Label(e.Arch, c.value), c.set.IdleLabel(c.value, r.Idle))
 		}
 		if r.Time.Count > 0 || r.Open > 0 {
 			rows = append(rows, r.Row)

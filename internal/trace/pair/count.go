@@ -13,7 +13,7 @@ func (e *Engine) count(v *vcpu, event *arch.Event) {
 		if e.options.Outliers {
 			e.sites.add(site{v.lastCounted, event.Address, 1, exitSlot})
 		}
-	case v.lastCounted != nil && (event.Kind == arch.Nested || event.Kind == arch.Refine && (event.Thread != 0 || event.Set.Arch() == "amd64")):
+	case v.lastCounted != nil && (event.Kind == arch.Nested || event.Kind == arch.Refine && (event.Thread != 0 || event.Set.Behind())):
 		c.nested = v.lastCounted.code.nested
 		if event.Kind == arch.Nested {
 			c = v.lastCounted.code

@@ -153,7 +153,7 @@ func (e *Engine) admit(event *arch.Event) *vcpu {
 	if !v.owns(event) {
 		v = e.find(event)
 	}
-	if e.options.Perf && (event.Kind == arch.Nested || event.Kind == arch.Refine && event.Set.Arch() == "amd64") {
+	if e.options.Perf && (event.Kind == arch.Nested || event.Kind == arch.Refine && event.Set.Behind()) {
 		return nil // perf has no rows for these.
 	}
 	if event.Flags&arch.Untimed != 0 {

@@ -38,9 +38,8 @@ type Input struct {
 	// says that it has pieces of a trace, so that nobody can.
 	Window   uint64
 	Excerpts bool
-	// Unusable says, if the source was recognised and gives no rows, what it holds
-	// and on a second line what to do.
-	Unusable string
+	// Unusable says, if the source was recognised and gives no rows, what it holds and what to do.
+	Unusable struct{ Holds, Advice string }
 
 	others map[string]uint64
 }

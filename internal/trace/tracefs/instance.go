@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"strconv"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -74,9 +74,8 @@ func (t *FS) NewInstance() (*Instance, error) {
 func sweep(parent string) {
 	entries, _ := os.ReadDir(parent) // Making an instance will report the same error.
 	for _, entry := range entries {
-		rest, ours := strings.CutPrefix(entry.Name(), instancePrefix)
-		parts := strings.Split(rest, "-")
-		if ours && len(parts) == 3 && strings.Trim(rest, "0123456789-") == "" && startTime(parts[0]) != parts[1] {
+		var process, started, number int
+		if _, err := fmt.Sscanf(entry.Name()+"\n", instancePrefix+"%d-%d-%d\n", &process, &started, &number); err == nil && startTime(process) != strconv.Itoa(started) {
 			_ = unix.Rmdir(filepath.Join(parent, entry.Name())) // Another run may get there first.
 		}
 	}
@@ -132,12 +131,13 @@ func InHostPIDNamespace() bool {
 
 // startTime tells a process from an earlier one with the same id. It is empty
 // for one that has ended.
-func startTime(process string) string {
-	stat := host.This.Read("/proc/" + process + "/stat")
-	const state, started = 0, 19
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= started || fields[state] == "Z" {
+func startTime(process int) string {
+	proc, err := host.This.Proc().Proc(process)
+	if err != nil {
 		return ""
 	}
-	return fields[started]
+	if stat, err := proc.Stat(); err == nil && stat.State != "Z" {
+		return strconv.FormatUint(stat.Starttime, 10)
+	}
+	return ""
 }

@@ -22,7 +22,7 @@ func spareOrNew(parent string) (dir string, err error) {
 	case name := <-spare:
 		return filepath.Join(parent, name), nil
 	default:
-		dir = filepath.Join(parent, fmt.Sprintf("%s%d-%s-%d", instancePrefix, os.Getpid(), startTime("self"), instances.Add(1)))
+		dir = filepath.Join(parent, fmt.Sprintf("%s%d-%s-%d", instancePrefix, os.Getpid(), startTime(os.Getpid()), instances.Add(1)))
 		return dir, unix.Mkdir(dir, 0o750)
 	}
 }

@@ -99,7 +99,7 @@ var _ = Describe("a fragment", func() {
 			in, err := parse(lines...)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(in.Rows).To(BeEmpty())
-			Expect(strings.Split(in.Unusable, "\n")).To(HaveExactElements(ContainSubstring(name), Not(BeEmpty())))
+			Expect([]string{in.Unusable.Holds, in.Unusable.Advice}).To(HaveExactElements(ContainSubstring(name), Not(BeEmpty())))
 		},
 		Entry(nil, "perf stat", "Performance counter stats for 'system wide':", "1,200 cycles"),
 		Entry(nil, "a column for each side", "name before after", "halt_wakeup 46 50"),

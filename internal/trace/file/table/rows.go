@@ -86,7 +86,7 @@ func (p *Parser) Finish(in *pair.Input) error {
 		tables = nil
 	}
 	if len(tables)+len(in.Runs) == 0 {
-		in.Unusable = p.refusal()
+		in.Unusable.Holds, in.Unusable.Advice = p.refusal()
 		return nil
 	}
 	machine, warn := cmp.Or(architecture(tables), arch.ByName(suiteArch[p.benchmarks.suite])), in.Engine.Warn
@@ -113,22 +113,20 @@ func (p *Parser) Finish(in *pair.Input) error {
 	return nil
 }
 
-// refusal says in two lines what the text holds and what to do, or is empty if
-// nothing was recognised.
-func (p *Parser) refusal() string {
-	if i := slices.IndexFunc(p.tables, func(t *table) bool { return len(t.entries) > 0 }); i >= 0 {
-		return fmt.Sprintf("it holds %s, but nothing says what its rows are\n%s", p.tables[i], sayKind)
+// refusal says what the text holds and what to do, or is empty if nothing was recognised.
+func (p *Parser) refusal() (holds, advice string) {
+	const asPrinted = "paste it as the tool printed it, with a guest running"
+	switch i := slices.IndexFunc(p.tables, func(t *table) bool { return len(t.entries) > 0 }); {
+	case i >= 0:
+		return fmt.Sprintf("it holds %s, but nothing says what its rows are", p.tables[i]), sayKind
+	case len(p.tables) > 0:
+		return p.tables[0].String() + " has no rows that can be read", asPrinted
+	case len(p.others) > 0:
+		return "it holds " + p.others[0].holds, p.others[0].advice
+	case p.titled != "":
+		return "it holds the heading of " + p.titled + ", and no counts of KVM's", asPrinted
 	}
-	if len(p.tables) > 0 {
-		return fmt.Sprintf("%s has no rows that can be read\npaste it as the tool printed it, with a guest running", p.tables[0])
-	}
-	if len(p.others) > 0 {
-		return "it holds " + p.others[0].holds + "\n" + p.others[0].advice
-	}
-	if p.titled != "" {
-		return "it holds the heading of " + p.titled + ", and no counts of KVM's\npaste it as the tool printed it, with a guest running"
-	}
-	return ""
+	return "", ""
 }
 
 func (t *table) rows(machine *arch.Arch, sharesWindow bool) (rows []result.Row) {

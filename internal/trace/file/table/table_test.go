@@ -104,6 +104,6 @@ var _ = Describe("a table", func() {
 	)
 
 	It("is refused when it has no rows", func() {
-		Expect(parse(heading, "Total Samples:0, Total events handled time:0.00us.")).To(HaveField("Unusable", ContainSubstring("line 1 has no rows")))
+		Expect(parse(heading, "Total Samples:0, Total events handled time:0.00us.")).To(HaveField("Unusable.Holds", ContainSubstring("line 1 has no rows")))
 	})
 })

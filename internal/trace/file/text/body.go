@@ -72,19 +72,20 @@ func (r *reader) parseBody(shapes []shape, body []byte, event *arch.Event) fit {
 			return fit
 		}
 	}
-	if shapes[0].rule.Kind == arch.Exit && bytes.HasSuffix(body, []byte("FAILED TO PARSE")) {
+	switch address, early := onlyPC(body); {
+	case shapes[0].rule.Kind != arch.Exit:
+		return unreadable
+	case bytes.HasSuffix(body, []byte("FAILED TO PARSE")):
 		r.engine.Warn("the tool that printed the trace failed to parse exits, so their reasons are unknown; give kvmbench the recording itself")
-		event.Kind = arch.Exit
-		event.Set, event.Code = r.engine.Named(result.UnknownReason)
-		return whole
-	}
-	if address, ok := onlyPC(body); ok && shapes[0].rule.Kind == arch.Exit {
+	case early:
 		r.engine.Warn("the exits have no reason, which early Arm kernels did not trace, so their times include the guest's sleep")
-		event.Kind, event.Address = arch.Exit, address
-		event.Set, event.Code = r.engine.Named(result.UnknownReason)
-		return whole
+		event.Address = address
+	default:
+		return unreadable
 	}
-	return unreadable
+	event.Kind = arch.Exit
+	event.Set, event.Code = r.engine.Named(result.UnknownReason)
+	return whole
 }
 
 // skipComplaints removes what libtraceevent's kvm plugin puts in front of the

@@ -27,11 +27,12 @@ type layout struct {
 type field func(body []byte) (uint64, bool)
 
 var (
-	leadingVCPU = leading("vcpu", 10)
-	powerVCPU   = leading("VCPU", 10)
-	s390VCPU    = leading("", 10)
-	onlyPC      = leading("PC:", 16)
-	armWait     = oneOf("guest executed wfi", "guest executed wfe")
+	leadingVCPU   = leading("vcpu", 10)
+	powerVCPU     = leading("VCPU", 10)
+	s390VCPU      = leading("", 10)
+	onlyPC        = leading("PC:", 16)
+	inParentheses = behind("(", 10) // reason NAME (NUMBER)
+	armWait       = oneOf("guest executed wfi", "guest executed wfe")
 )
 
 // layouts are tried in order among those of one event.
@@ -65,7 +66,7 @@ var layouts = []layout{
 	{arch: "arm64", event: "kvm_hvc", like: "kvm_hvc_arm64", code: labelled("r0:", 16)},
 	{arch: "arm64", event: "kvm_guest_fault", kind: arch.Fault, code: labelled("ipa", 16), address: labelled("pc", 16)},
 
-	{arch: "s390x", event: "kvm_s390_sie_exit", code: labelled("icptcode", 10), address: s390Address, vcpu: s390VCPU, hex: []string{"pswaddr"}},
+	{arch: "s390x", event: "kvm_s390_sie_exit", code: labelled("icptcode", 10), address: behind("-", 16), vcpu: s390VCPU, hex: []string{"pswaddr"}},
 	{arch: "s390x", event: "kvm_s390_sie_enter", vcpu: s390VCPU},
 	{arch: "s390x", event: "kvm_s390_intercept_instruction", code: labelled("instruction", 16), vcpu: s390VCPU, hex: []string{"instruction"}},
 	{arch: "s390x", event: "kvm_s390_intercept_prog", code: labelled("interruption", 16), vcpu: s390VCPU, hex: []string{"code"}},
@@ -74,7 +75,7 @@ var layouts = []layout{
 
 	{arch: "riscv64", event: "kvm_exit", code: labelled("SCAUSE:", 16), aux: labelled("STVAL:", 16), address: labelled("SEPC:", 16)},
 
-	{arch: "loong64", event: "kvm_exit", code: loongReason, address: labelled("PC:", 16), vcpu: leadingVCPU},
+	{arch: "loong64", event: "kvm_exit", code: behind("[", 16), address: labelled("PC:", 16), vcpu: leadingVCPU},
 	{arch: "loong64", event: "kvm_enter", vcpu: leadingVCPU},
 	{arch: "loong64", event: "kvm_reenter", vcpu: leadingVCPU},
 	{arch: "loong64", event: "kvm_exit_gspr", code: labelled("word:", 16), vcpu: leadingVCPU},
@@ -201,10 +202,12 @@ func armException(body []byte) ([]byte, bool) {
 	return []byte("TRAP"), ok
 }
 
-// inParentheses finds the number in "reason NAME (NUMBER)".
-func inParentheses(body []byte) (uint64, bool) {
-	_, rest, _ := bytes.Cut(body, []byte("("))
-	return number(rest, 10)
+// behind finds the number that follows a sign.
+func behind(sign string, base uint64) field {
+	return func(body []byte) (uint64, bool) {
+		_, rest, _ := bytes.Cut(body, []byte(sign))
+		return number(rest, base)
+	}
 }
 
 // returnStatus finds what KVM_RUN returned. After an error the number is the error's.
@@ -214,16 +217,4 @@ func returnStatus(body []byte) (uint64, bool) {
 		return -errno, ok
 	}
 	return 0, true
-}
-
-// s390Address finds the address in "VCPU[MASK-ADDRESS]:".
-func s390Address(body []byte) (uint64, bool) {
-	_, rest, _ := bytes.Cut(body, []byte("-"))
-	return number(rest, 16)
-}
-
-// loongReason finds the exception's code, in brackets.
-func loongReason(body []byte) (uint64, bool) {
-	_, rest, _ := bytes.Cut(body, []byte("["))
-	return number(rest, 16)
 }

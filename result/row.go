@@ -2,7 +2,10 @@ package result
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"strings"
 )
 
 // Key names a row: its kind, and its reason as the kernel or perf spells it.
@@ -132,3 +135,111 @@ func (w *Workload) Rows() []Row {
 // IsRecording reports whether the workload was traced or imported, and not run by
 // kvmbench, which could then not run it again.
 func (w *Workload) IsRecording() bool { return w.Hash == "" }
+
+// Portion is the part of a row's time that has one cause: a reason for returning to
+// the VMM, or a task that had the vCPU's CPU.
+type Portion struct {
+	Name string `json:"name"`
+	// Thread is the task's id. It is 0 for an idle CPU, and for several tasks together.
+	Thread int    `json:"thread,omitempty"`
+	Count  uint64 `json:"count"`
+	Time   uint64 `json:"time_ns"`
+}
+
+// mergePortions adds more to those portions of into that have the same name and
+// thread, and sorts by falling time. It leaves more alone.
+func mergePortions(into, more []Portion) []Portion {
+	for _, p := range more {
+		i := slices.IndexFunc(into, func(q Portion) bool { return q.Name == p.Name && q.Thread == p.Thread })
+		if i < 0 {
+			into = append(into, p)
+			continue
+		}
+		into[i].Count += p.Count
+		into[i].Time += p.Time
+	}
+	slices.SortStableFunc(into, func(a, b Portion) int { return cmp.Compare(b.Time, a.Time) })
+	return into
+}
+
+// Steps divides a recording into equal lengths of time, for [Row.OverTime]. The
+// last step is cut short by End.
+type Steps struct {
+	// Start and End are on the trace's clock.
+	Start  uint64 `json:"start_ns"`
+	End    uint64 `json:"end_ns"`
+	Length uint64 `json:"length_ns"`
+}
+
+// UnknownReason is the reason of exits whose source counts them without saying
+// why they happened.
+const UnknownReason = "unknown"
+
+// Partial says that a boot has only some of the rows of one kind, as when a table
+// was trimmed before it was pasted. The other rows are unknown, not zero.
+type Partial struct {
+	Event string `json:"event"`
+	// Total counts the exits of this kind, with those that are in no row. It is 0
+	// when that is not known.
+	Total uint64 `json:"total,omitempty"`
+	// Estimated says that Total was worked out from rounded percentages.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+// Omits reports whether the boot has no row for key and yet may have had such
+// exits: rows of that kind were cut, the source shows none of that kind, or it
+// does not name its reasons.
+func (b *Boot) Omits(key Key) bool {
+	var hasKind, summary, unnamed bool
+	for i := range b.Rows {
+		row := &b.Rows[i]
+		if row.Key == key {
+			return false
+		}
+		hasKind = hasKind || row.Event == key.Event
+		summary = summary || row.Lacks != ""
+		unnamed = unnamed || row.Key == Key{key.Event, UnknownReason}
+	}
+	return key.Event == Counter || unnamed || key.Reason == UnknownReason || summary && !hasKind ||
+		slices.ContainsFunc(b.Partial, func(p Partial) bool { return p.Event == key.Event })
+}
+
+// Figure is a number that a workload reports of itself, once in each boot. Reports
+// and comparisons list it under the event "guest", with its name as the reason.
+type Figure struct {
+	Name string `json:"name"`
+	// Value is never negative. Unlike a boot's other figures, it may be a measured 0.
+	Value float64 `json:"value"`
+	// Traced is its value in a second boot, whose exits were traced. A user's workload has it.
+	Traced *float64 `json:"traced,omitempty"`
+	// Unit is any text. A time in "ns" is on the result's clock.
+	Unit string `json:"unit,omitempty"`
+	// Higher is true when more is better.
+	Higher bool `json:"higher,omitempty"`
+	// Slack is set for a coarse figure, such as one of KVM's own statistics, and is the
+	// least change that matters.
+	Slack float64 `json:"slack,omitempty"`
+}
+
+// CheckFigures returns an error if figures could not be stored in a [Boot].
+func CheckFigures(figures []Figure) error {
+	taken := map[string]bool{"": true, "round-trip": true}
+	for _, f := range figures {
+		if taken[f.Name] {
+			return fmt.Errorf("the figure name %q is empty, repeated or reserved", f.Name)
+		}
+		if !(f.Value >= 0 && f.Slack >= 0 && (f.Traced == nil || *f.Traced >= 0)) || math.IsInf(f.Value+f.Slack, 0) {
+			return fmt.Errorf("the figure %q is negative or not a number", f.Name)
+		}
+		taken[f.Name] = true
+	}
+	return nil
+}
+
+// UnitOn returns the figure's unit on a clock, where a time in "ns" may be instructions.
+func (f Figure) UnitOn(clock string) string {
+	if what, _, _ := strings.Cut(f.Unit, "/"); what == ClockWall {
+		return clock + f.Unit[len(what):]
+	}
+	return f.Unit
+}

@@ -6,10 +6,15 @@
 package tracer
 
 import (
+	"context"
+	"io/fs"
+	"os"
 	"strconv"
 
 	"github.com/kvmbench/kvmbench/internal/trace/capture"
+	"github.com/kvmbench/kvmbench/internal/trace/file"
 	"github.com/kvmbench/kvmbench/internal/trace/pair"
+	"github.com/kvmbench/kvmbench/internal/trace/tracefs"
 	"github.com/kvmbench/kvmbench/result"
 )
 
@@ -78,3 +83,31 @@ func (c *Capture) Take() (result.Boot, error) { return c.session.Take() }
 // Stop ends the capture, and returns what has been gathered since the last
 // Take. If a mark was never seen, it returns the boot with [ErrNoMark].
 func (c *Capture) Stop() (result.Boot, error) { return c.session.Stop() }
+
+// The causes that [errors.Is] tells apart. An error's own text says more, and how to fix it.
+var (
+	// ErrPermission says that this user may not trace, or may not read the file. It is [fs.ErrPermission].
+	ErrPermission = fs.ErrPermission
+	// ErrNoTracepoints says that this host lacks Linux, tracefs or KVM's tracepoints.
+	ErrNoTracepoints = tracefs.ErrNoTracepoints
+	// ErrNoProcess says that none of [Options.PIDs] is running.
+	ErrNoProcess = capture.ErrNoProcess
+	// ErrNoMark says that a capture was stopped before it saw [Options.From] or [Options.Until].
+	ErrNoMark error = pair.ErrNoMark
+	// ErrNotTrace says that a file is empty, a result, or of no format that [ReadFile] knows.
+	ErrNotTrace error = file.ErrNotTrace
+	// ErrNoExits says that a file holds no exit that can be counted. Text with no
+	// events at all is both this and ErrNotTrace.
+	ErrNoExits error = file.ErrNoExits
+)
+
+// ReadFile reads a perf.data file or folder, a trace.dat file, trace text or a
+// pasted table, from any architecture. It recognises the format, and gzip, xz
+// or zstd compression, by content. The path "-" is standard input.
+//
+// The result has one workload, "trace", of one boot. A damaged trace gives what
+// can be read, with the boot's Warnings saying so. One with no exits is an error.
+func ReadFile(ctx context.Context, path string) (*result.Result, error) {
+	trace, err := file.ReadFile(ctx, path, file.Options{Options: pair.Options{Outliers: true}, Stdin: os.Stdin})
+	return trace.Result, err
+}

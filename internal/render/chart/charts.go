@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"html/template"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/kvmbench/kvmbench/internal/base/plain"
 )
 
 // Group is a named list of values.
@@ -138,4 +141,54 @@ func Trend(spell Spell, h History) template.HTML {
 	c.text("start", x.start, height-4, h.Labels[0])
 	c.text("end", x.end, height-4, h.Labels[len(h.Values)-1])
 	return c.finish()
+}
+
+// Frame is a function in a flame graph. Width is its percentage of its caller's.
+type Frame struct {
+	Name, Tip string
+	Width     float64
+	// Tone is a class, and Strength the percentage of that colour.
+	Tone     string
+	Strength int
+	// Only underlines a function that runs on one side only.
+	Only     bool
+	Children []Frame
+}
+
+// Flame draws a frame above those that it calls.
+func Flame(f Frame) template.HTML {
+	if f.Only {
+		f.Tone += " only"
+	}
+	var children strings.Builder
+	for _, child := range f.Children {
+		children.WriteString(string(Flame(child)))
+	}
+	return template.HTML(fmt.Sprintf(`<div class="frame" style="width:%g%%"><span tabindex="0" class="%s" style="--strength:%d%%" title="%s">%s</span><div>%s</div></div>`,
+		f.Width, escape(f.Tone), f.Strength, template.HTMLEscapeString(plain.Lines(f.Tip)), escape(f.Name), &children))
+}
+
+// Steps draws each group's values as levels that last one step, the last of them until end.
+func Steps(spellX, spellY Spell, step, end float64, groups ...Group) template.HTML {
+	const width, height = 1100, 220
+	x, y := scale{high: end, start: 84, end: width - 30}, scale{high: 1, start: height - 20, end: plotTop + 4}
+	var names []string
+	for _, g := range groups {
+		names = append(names, g.Name)
+		for _, v := range g.Values {
+			y.high = max(y.high, v)
+		}
+	}
+	c := newCanvas("chart wide", "rate over time", width, height)
+	c.xAxis(x, y.end, y.start, spellX)
+	c.yAxis(x, y, y.ticks()[1:], spellY)
+	for i, g := range groups {
+		var points []point
+		for j, v := range g.Values {
+			points = append(points, point{x.at(float64(j) * step), y.at(v)}, point{x.at(float64(j+1) * step), y.at(v)})
+		}
+		points[len(points)-1].x = x.end
+		c.path("line "+tone(i), points)
+	}
+	return c.finish() + swatches(0, names)
 }

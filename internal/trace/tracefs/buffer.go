@@ -105,3 +105,9 @@ func (in *Instance) Now() uint64 {
 	_, _ = fmt.Sscanf(text, "%d.%d", &seconds, &micros) // Both stay 0.
 	return seconds*1e9 + micros*1e3
 }
+
+// Grow gives one CPU's buffer a size in bytes above the one that Open gave all.
+func (in *Instance) Grow(cpu, size int) error {
+	in.pages = max(in.pages, size/in.layout.Size)
+	return in.Set(fmt.Sprintf("per_cpu/cpu%d/buffer_size_kb", cpu), strconv.Itoa(size>>10))
+}

@@ -90,9 +90,6 @@ func Open(o Options) (*Counter, error) {
 	return c, nil
 }
 
-// Arch returns the architecture whose events are counted.
-func (c *Counter) Arch() *arch.Arch { return c.rules.machine }
-
 // Bytes returns the memory of each CPU's two tables.
 func (c *Counter) Bytes() int { return 2 * c.shape.bytes() }
 

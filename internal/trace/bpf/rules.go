@@ -76,7 +76,6 @@ func (r *rule) idleWith(aux uint8) bool { return r.event(0, aux).Flags&arch.Idle
 
 // rules are the tracepoints of one architecture, by their part in an exit.
 type rules struct {
-	machine                              *arch.Arch
 	exit, entry, wait, nested, userspace *rule
 	details, refiners                    []*rule
 }
@@ -84,14 +83,14 @@ type rules struct {
 func findRules(formats []tracefmt.Format) (*rules, error) {
 	all := &rules{}
 	for _, format := range formats {
-		tracepoint, machine := format.Tracepoint()
+		tracepoint, _ := format.Tracepoint()
 		if tracepoint == nil {
 			continue
 		}
 		r := &rule{tracepoint, format}
 		switch r.Kind {
 		case arch.Exit:
-			all.exit, all.machine = r, machine
+			all.exit = r
 		case arch.Entry:
 			all.entry = r
 		case arch.Wait:

@@ -184,11 +184,8 @@ func (c *Capture) close() error {
 // errLost is returned for a trace with a hole, whose profile would be wrong.
 var errLost = errors.New("the function-graph tracer lost events, as the workload makes calls faster than they can be read; explain a smaller workload, or use the lab")
 
-// decoder reads the tracer's events from ring-buffer pages.
-type decoder struct {
-	// kinds are an entry and a return.
-	kinds [2]kind
-}
+// decoder reads the tracer's two kinds of event, an entry and a return, from ring-buffer pages.
+type decoder [2]kind
 
 type kind struct {
 	id                      uint16
@@ -206,7 +203,7 @@ func newDecoder(entry, exit tracefmt.Format) (*decoder, error) {
 			}
 			k.size = max(k.size, field.Offset+field.Size)
 		}
-		d.kinds[i] = k
+		d[i] = k
 	}
 	return d, nil
 }
@@ -225,8 +222,8 @@ func (d *decoder) page(events []event, page *tracefmt.Page, cpu int) ([]event, e
 			}
 			return order.U64(raw[f.Offset:])
 		}
-		for i := range d.kinds {
-			if k := &d.kinds[i]; len(raw) >= k.size && order.U16(raw) == k.id {
+		for i := range d {
+			if k := &d[i]; len(raw) >= k.size && order.U16(raw) == k.id {
 				events = append(events, event{
 					time: page.Time, function: read(k.function), thread: uint32(read(k.thread)), cpu: cpu,
 					depth: int(int32(read(k.depth))), returns: i == 1, turned: len(events) == first,

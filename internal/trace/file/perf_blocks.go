@@ -18,6 +18,7 @@ import (
 
 const (
 	blockSize = 1 << 20
+	span      = tracefmt.Span
 	// maxWorkers can keep the one goroutine that pairs busy.
 	maxWorkers = 4
 )
@@ -181,8 +182,6 @@ func (r *perfReader) usual() bool {
 	return a != nil && !r.mixed && !r.order.Big && r.decoder != nil && r.sizes == nil &&
 		a.kind == typeTracepoint && a.fields&(needed|sampleRead|sampleCallchain) == needed
 }
-
-const span = tracefmt.Span
 
 // progress is how far in time the samples have come.
 type progress struct {

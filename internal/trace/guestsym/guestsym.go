@@ -115,9 +115,6 @@ func read(f *os.File) (Table, error) {
 	if magic, _ := in.Peek(len(elf.ELFMAG)); string(magic) == elf.ELFMAG {
 		return readELF(f)
 	}
-	if !decompress.Packed(in) {
-		return readList(plain.NewReader(in))
-	}
 	unpacked, err := decompress.Reader(in)
 	if err != nil {
 		return nil, err

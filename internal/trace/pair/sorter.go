@@ -64,8 +64,7 @@ func (s *Sorter) Keep(n int) {
 // move to another CPU at any time between them.
 func (s *Sorter) Gap(start, end, lost uint64) {
 	if start != 0 && start < end {
-		s.Next()[0] = arch.Event{Kind: arch.Lost, Time: start}
-		s.Keep(1)
+		s.Gap(0, start, 0)
 	}
 	s.Next()[0] = arch.Event{Kind: arch.Lost, Time: end, Code: lost}
 	s.Keep(1)

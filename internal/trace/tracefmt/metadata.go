@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"slices"
 )
 
@@ -179,29 +178,26 @@ var Native = Order{Big: binary.NativeEndian.Uint16([]byte{0, 1}) == 1}
 
 // U16 reads a 16-bit number.
 func (o Order) U16(b []byte) uint16 {
-	n := binary.LittleEndian.Uint16(b)
 	if o.Big {
-		return bits.ReverseBytes16(n)
+		return binary.BigEndian.Uint16(b)
 	}
-	return n
+	return binary.LittleEndian.Uint16(b)
 }
 
 // U32 reads a 32-bit number.
 func (o Order) U32(b []byte) uint32 {
-	n := binary.LittleEndian.Uint32(b)
 	if o.Big {
-		return bits.ReverseBytes32(n)
+		return binary.BigEndian.Uint32(b)
 	}
-	return n
+	return binary.LittleEndian.Uint32(b)
 }
 
 // U64 reads a 64-bit number.
 func (o Order) U64(b []byte) uint64 {
-	n := binary.LittleEndian.Uint64(b)
 	if o.Big {
-		return bits.ReverseBytes64(n)
+		return binary.BigEndian.Uint64(b)
 	}
-	return n
+	return binary.LittleEndian.Uint64(b)
 }
 
 // Appender returns the order as encoding/binary has it.

@@ -77,9 +77,7 @@ type Lab struct {
 	SeveralCmdline string
 	// CountedOnly is set where the emulator has no other clock, and OneCPU where the host can have no more.
 	CountedOnly, OneCPU bool
-	// Restorable is set where a host that QEMU saved is known to go on. An arm64 one hangs.
-	Restorable bool
-	Fragile    Fragile
+	Fragile             Fragile
 }
 
 // EmulatorProgram returns the name of the emulator's program.
@@ -99,7 +97,7 @@ type Fragile struct {
 
 // Labs lists the labs.
 var Labs = []Lab{{
-	Name: "amd64", Arch: amd64, Emulator: "qemu", Restorable: true, Args: []string{"-M", "pc", "-cpu", "EPYC,+svm,+npt", "-bios", "qboot.rom"},
+	Name: "amd64", Arch: amd64, Emulator: "qemu", Args: []string{"-M", "pc", "-cpu", "EPYC,+svm,+npt", "-bios", "qboot.rom"},
 	KernelOptions: []string{"KVM_AMD", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_amd"},
 	Sources:        []string{"arch/x86/", "arch/x86/kvm/svm/", "target/i386/"},
 	CountedCmdline: "tsc_early_khz=1000000 tsc=reliable", SeveralCmdline: "tsc=reliable",
@@ -142,7 +140,8 @@ var (
 		Console:       "ttyS0",
 		KernelPackage: "linux-image-cloud-amd64", KernelImage: "arch/x86/boot/bzImage",
 		KernelMagic: map[int]string{0x202: "HdrS"}, Triple: "x86_64-unknown-none", KernelArch: "x86_64", Toolchain: "x86_64-linux-gnu-",
-		Kconfig:      strings.Fields("64BIT X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_IOAPIC KVM_HYPERV KVM_SMM"),
+		// Without ACPI's timer the kernel spins while it boots, which takes the emulator ten seconds.
+		Kconfig:      strings.Fields("64BIT ACPI X86_MPPARSE SERIAL_8250 UNWINDER_FRAME_POINTER KVM_IOAPIC KVM_HYPERV KVM_SMM"),
 		Guest:        []string{"-M", "pc", "-cpu", "host"},
 		UnitTests:    UnitTests{Dir: "x86", Arch: "x86_64", QEMU: strings.Fields("-device pc-testdev -device isa-debug-exit,iobase=0xf4,iosize=4 -device pci-testdev")},
 		Bare:         []string{"-bios"},
@@ -174,7 +173,7 @@ var (
 		KernelPackage: "linux-image-powerpc64le", KernelImage: "vmlinux",
 		Triple: "powerpc64-unknown-none", KernelArch: "powerpc", Toolchain: "powerpc64le-linux-gnu-",
 		Kconfig: strings.Fields(`PPC64 PPC_BOOK3S_64 CPU_LITTLE_ENDIAN ALTIVEC VSX PPC_POWERNV PPC_OF_BOOT_TRAMPOLINE PPC_64K_PAGES PPC_64S_HASH_MMU
-			PPC_RADIX_MMU PPC_RADIX_MMU_DEFAULT KVM_BOOK3S_64 KVM_XICS`),
+			PPC_RADIX_MMU PPC_RADIX_MMU_DEFAULT KVM_BOOK3S_64 KVM_XICS IOMMU_SUPPORT`),
 		UnitTests: UnitTests{Dir: "powerpc", Arch: "ppc64", ROM: "powerpc/boot_rom.bin",
 			QEMU: strings.Fields("-M pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off -bios powerpc/boot_rom.bin")},
 		Guest:     []string{"-M", "pseries,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"},

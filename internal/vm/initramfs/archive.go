@@ -197,10 +197,3 @@ func (a *Archive) Digest(names []string) (string, error) {
 	}
 	return fmt.Sprintf("%.8x", all.Sum(nil)), nil
 }
-
-// Fingerprint returns a hash of the whole archive, with its names.
-func (a *Archive) Fingerprint() (string, error) {
-	hash := sha256.New()
-	err := a.write(hash)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
-}

@@ -42,7 +42,7 @@ func bochsEmulator(ctx context.Context, c *Config) (emulator, error) {
 	if err != nil {
 		return emulator{}, err
 	}
-	return emulator{name, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error) {
+	return emulator{name, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (vmm.Command, error) {
 		if !host.Has("MODULE_SIG_FORCE") {
 			kernel.EditModules(files, bochs.AdaptModule)
 		}
@@ -53,15 +53,15 @@ func bochsEmulator(ctx context.Context, c *Config) (emulator, error) {
 			step = c.Profiler.AttachSteps(ctx, c.profiled(host, files))
 		}
 		if err := c.prepareBochs(ctx, h, host.Has("DEVMEM"), files, command); err != nil {
-			return launch{}, err
+			return vmm.Command{}, err
 		}
 		debugger, err := bochs.NewDebugger(c.Scratch, step)
 		if err != nil {
-			return launch{}, err
+			return vmm.Command{}, err
 		}
 		context.AfterFunc(ctx, debugger.Close)
 		command.Intercept = debugger.Take
-		return launch{Command: command}, nil
+		return command, nil
 	}}, nil
 }
 
@@ -121,7 +121,7 @@ func (c *Config) restoreBochs(ctx context.Context, h bochs.Host, files *initramf
 			return err
 		}
 		command.Intercept = saver.Take
-		err = c.supervise(ctx, launch{Command: command}) // To it, Bochs ends early either way.
+		err = c.supervise(ctx, command) // To it, Bochs ends early either way.
 		if !saver.Reached() || ctx.Err() != nil {
 			return notBootedError{fault.LabFailed.Of(err)}
 		}

@@ -81,6 +81,8 @@ func prepare(moduleParams []string) error {
 	// Throttle a real-time vCPU only when it has spun for ten seconds.
 	_ = os.WriteFile("/proc/sys/kernel/sched_rt_period_us", []byte("10000000"), 0)
 	_ = os.WriteFile("/proc/sys/kernel/sched_rt_runtime_us", []byte("9900000"), 0)
+	// Newer kernels sample all memory for statistics, at times and lengths that are left to chance.
+	_ = os.WriteFile("/sys/module/damon_stat/parameters/enabled", []byte("N"), 0)
 	_ = exec.Command("busybox", "--install", "-s", "/usr/bin").Run()
 	// POWER's lightest idle state spins, which is slow to emulate.
 	if name, _ := os.ReadFile(firstIdleState + "name"); string(name) == "snooze\n" {

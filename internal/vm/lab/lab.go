@@ -83,6 +83,9 @@ type Config struct {
 // ErrUnfit means that a kernel was built without an option that the lab needs.
 var ErrUnfit = errors.New("cannot be a lab host")
 
+// ErrOldEmulator is the kind of error of a lab that needs a later emulator than can be had.
+const ErrOldEmulator fault.Kind = "the emulator is too old"
+
 // StatusError is a command's exit status other than 0.
 type StatusError int
 
@@ -121,26 +124,7 @@ type emulator struct {
 	program []string
 	// command returns what boots the host with its console on standard output,
 	// on the instruction clock unless Config.Wall is set. Memory is in MiB.
-	command func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error)
-}
-
-// launch starts a host. If the command has a monitor, begin is called before the
-// host runs, and end when it has succeeded. Either may be nil.
-type launch struct {
-	vmm.Command
-	begin func(context.Context, *vmm.Monitor) error
-	end   func(context.Context, *vmm.Monitor)
-}
-
-func (l launch) resume(ctx context.Context, m *vmm.Monitor) error {
-	err := m.Do(ctx, "qmp_capabilities")
-	if err == nil && l.begin != nil {
-		err = l.begin(ctx, m)
-	}
-	if err != nil {
-		return err
-	}
-	return m.Do(ctx, "cont")
+	command func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (vmm.Command, error)
 }
 
 // emulators finds or fetches the emulator that a lab's row names.
@@ -154,7 +138,7 @@ type need struct {
 func (c *Config) need() need {
 	switch {
 	case c.CPUs > 1 && !c.Wall: // Older ones let a CPU that spins for another keep its turn.
-		return need{"--lab-cpus", "10.0", "trixie"}
+		return need{"a lab with several CPUs", "10.0", "trixie"}
 	case c.Emulator == "bochs" && slices.ContainsFunc(c.ModuleParams, asksForAPICv.MatchString):
 		return need{"APICv", "3.1", "forky"}
 	}
@@ -182,11 +166,12 @@ func (c *Config) findEmulator(ctx context.Context) (emulator, error) {
 		return e, err
 	}
 	if c.pinned() {
-		return e, fault.BadOptions.Of(fmt.Errorf("%s needs version %s of the lab's emulator, and this is %s; use --lab-release %s, or a pack of that", need.by, need.version, e.version, need.release))
+		return e, ErrOldEmulator.Of(fault.BadOptions.Of(fmt.Errorf("%s needs version %s of the lab's emulator, and this is %s; use --lab-release %s, or a pack of that", need.by, need.version, e.version, need.release)))
 	}
 	later := *c
 	later.Release = need.release
-	return emulators[c.Emulator](ctx, &later)
+	e, err = emulators[c.Emulator](ctx, &later)
+	return e, ErrOldEmulator.Of(err)
 }
 
 // Run boots the host, runs the command, and returns when it has ended.

@@ -41,7 +41,7 @@ var _ = DescribeTable("an emulator that is too old", func(c Config, release stri
 	}
 	e, err := c.findEmulator(context.Background())
 	if release == "none" {
-		Expect(err).To(MatchError(ContainSubstring("--lab-cpus needs version 10.0")))
+		Expect(err).To(MatchError(ContainSubstring("several CPUs needs version 10.0")))
 	} else {
 		Expect(e.program, err).To(ConsistOf(release))
 	}

@@ -20,7 +20,7 @@ func qemu(ctx context.Context, c *Config) (emulator, error) {
 		return emulator{}, err
 	}
 	version, err := vmm.Version(ctx, program...)
-	return emulator{version, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (launch, error) {
+	return emulator{version, program, func(host *kernel.Kernel, files *initramfs.Archive, cmdline string, memory int) (vmm.Command, error) {
 		argv := slices.Concat(program, []string{"-accel", "tcg"}, c.Args, vmm.Common, []string{"-m", fmt.Sprint(memory), "-kernel", host.Image, "-append", cmdline})
 		if c.CPUs > 1 {
 			argv = append(argv, "-smp", fmt.Sprint(c.CPUs))
@@ -29,14 +29,8 @@ func qemu(ctx context.Context, c *Config) (emulator, error) {
 		if !c.Wall {
 			argv = append(argv, "-icount", "shift=0,sleep=off", "-rtc", "base=2025-01-01,clock=vm")
 		}
-		// A restored host would find that the wall clock had jumped, and has no boot to log.
-		if c.Restorable && !c.Wall && c.Console == nil && host.Has("PCI") {
-			if restored, err := c.restoreQEMU(ctx, qemuHost{version, argv, host.Image}, files, plugin); restored.Argv != nil || err != nil {
-				return restored, err
-			}
-		}
 		initrd := filepath.Join(c.Scratch, "lab.cpio")
-		return launch{Command: vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd})}}, files.WriteFile(initrd)
+		return vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd})}, files.WriteFile(initrd)
 	}}, err
 }
 

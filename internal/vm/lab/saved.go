@@ -13,11 +13,11 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/lab/bochs"
 )
 
-// A host is saved once it has loaded KVM. The programs and modules are part of it.
+// Bochs is slow, so its host is saved once it has loaded KVM. The programs and modules are part of it.
 // The other files, such as the orders, reach each restored host through its inbox.
 const (
 	inboxSize = bochs.InboxSize
-	// savedKept is how many hosts of each emulator stay in the cache.
+	// savedKept is how many hosts stay in the cache.
 	savedKept = 6
 )
 

@@ -22,11 +22,11 @@ var (
 const stoppedLooks, haltedLooks = 5, 30
 
 // supervise runs the emulator until the host has an outcome, or has failed.
-func (c *Config) supervise(ctx context.Context, command launch) error {
+func (c *Config) supervise(ctx context.Context, command vmm.Command) error {
 	in := newReceiver(c.Stdout, c.Stderr, c.Console)
 	in.profiler = c.Profiler
 	command.Line = in.line
-	vm, err := vmm.Start(command.Command)
+	vm, err := vmm.Start(command)
 	if err != nil {
 		return err
 	}
@@ -39,12 +39,6 @@ func (c *Config) supervise(ctx context.Context, command launch) error {
 	defer watching.Wait()
 	defer cancel(nil)
 	watching.Go(func() { c.watch(ctx, vm, in, cancel) })
-	if command.Monitor {
-		// If the emulator has ended or was given up, the wait below says so.
-		if err := command.resume(ctx, vm.Monitor); err != nil && !errors.Is(err, vmm.ErrGone) && ctx.Err() == nil {
-			return vm.Failure(err)
-		}
-	}
 	select {
 	case <-ctx.Done():
 		if hung, ok := errors.AsType[hungError](context.Cause(ctx)); ok {
@@ -52,9 +46,6 @@ func (c *Config) supervise(ctx context.Context, command launch) error {
 		}
 		return ctx.Err()
 	case err := <-in.outcome:
-		if err == nil && command.end != nil {
-			command.end(ctx, vm.Monitor)
-		}
 		return err
 	case <-in.reset:
 		vm.Kill()

@@ -15,7 +15,7 @@ var _ = Describe("watching a lab", func() {
 	var c Config
 	up := "echo " + frame(frameStderr, nil)
 	supervise := func(script string) error {
-		return c.supervise(context.Background(), launch{Command: vmm.Command{Argv: []string{"sh", "-c", script}}})
+		return c.supervise(context.Background(), vmm.Command{Argv: []string{"sh", "-c", script}})
 	}
 	BeforeEach(func() {
 		c = Config{Stdout: io.Discard, Stderr: io.Discard, Silence: 200 * time.Millisecond}

@@ -110,8 +110,6 @@ func (s *Stage) labConfig() lab.Config {
 		config.Files = append(config.Files, spec.Files...)
 		config.GuestModules = append(config.GuestModules, spec.Modules...)
 		config.GuestMemory = max(config.GuestMemory, spec.Memory)
-		// In a restored host, the emulator's fault hangs two boots in five of linux-wakeup.
-		config.Restorable = config.Restorable && spec.Retries == 0
 		// A boot is silent, and a counted second takes many real ones.
 		config.Silence = max(config.Silence, 2*spec.Timeout)
 		if s.Counted {

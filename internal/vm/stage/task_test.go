@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kvmbench/kvmbench/internal/vm/boot"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
 )
@@ -35,16 +34,3 @@ var _ = It("keeps the lab's host off the console while an event is written there
 	})).To(Succeed())
 	Expect(console.String()).To(Equal("guest, host"))
 })
-
-var _ = DescribeTable("a saved host is restored only for guests that the emulator does not break", func(restored bool, retries ...int) {
-	s, err := Open(context.Background(), config.Options{Workloads: []string{"hypercall"}, Lab: "amd64"})
-	Expect(err).NotTo(HaveOccurred())
-	defer s.Close()
-	for _, n := range retries {
-		s.Specs = append(s.Specs, boot.Spec{Retries: n})
-	}
-	Expect(s.labConfig().Restorable).To(Equal(restored))
-},
-	Entry(nil, true, 0),
-	Entry(nil, false, 2, 0),
-)

@@ -19,7 +19,7 @@ const (
 	counted part = iota
 	// labOnly runs only because of something that the emulator lacks.
 	labOnly
-	// leftOut is kvmbench's own work, idle time, and in a window all that is not KVM's.
+	// leftOut is kvmbench's own work, what an idle host does, and in a window all that is not KVM's.
 	leftOut
 )
 
@@ -108,13 +108,14 @@ func (c *Call) inKVM() bool {
 }
 
 // Polls reports whether a call is part of halt polling, which spins for a set time.
-func (c *Call) Polls() bool {
-	for ; c != nil && c.Function != "kvm_vcpu_block"; c = c.Caller {
-		if c.Function == "kvm_vcpu_halt" {
-			return true
-		}
+func (c *Call) Polls() bool { return c.under("kvm_vcpu_halt") && !c.under("kvm_vcpu_block") }
+
+// under reports whether a function is on the path to c.
+func (c *Call) under(function string) bool {
+	for c != nil && c.Function != function {
+		c = c.Caller
 	}
-	return false
+	return c != nil
 }
 
 // divide sets the part of each call.
@@ -136,6 +137,10 @@ func (v view) divide(root *Call) {
 				below = labOnly
 			case onlyKVM:
 				below = v.inWindow(c, inherited)
+			case c.Function == instruction.IdleLoop: // How many ticks it takes is chance.
+				below = leftOut
+			case inherited == leftOut && c.inKVM() && c.under(instruction.IdleLoop):
+				below = counted
 			case c.Object == Self && strings.HasPrefix(c.Function, "runtime."):
 				below = leftOut // What the kernel does for Go's runtime is no part of a workload.
 			case c.Object == Self:
@@ -237,7 +242,7 @@ func (v view) work(root *Call, typical map[string]float64) result.Work {
 	}
 	round := func(n float64) float64 { return math.Round(max(0, n)*1e4) / 1e4 }
 	for class, n := range w.Costly {
-		w.Costly[class] = round(n - parts[labOnly].Costly[class] - parts[leftOut].Costly[class])
+		w.Costly[class] = round(min(n-parts[labOnly].Costly[class], parts[counted].Costly[class]))
 	}
 	w.Instructions, w.Switches, w.LabOnly = round(w.Instructions), round(w.Switches), round(w.LabOnly)
 	return w

@@ -62,6 +62,14 @@ var _ = Describe("an operation's work", func() {
 		Expect([]float64{cost.Low, cost.High}).To(Equal([]float64{30 + 600 + 4, 90 + 1100 + 20}))
 	})
 
+	It("has of an idle host's work only what KVM does, however many ticks it took", func() {
+		idling := func(ticks int) *result.Profile {
+			return finished(false, "0 10 0 kvm.ko loop locked=1", "0 50 0 vmlinux do_idle", fmt.Sprintf("1 %d %d vmlinux tick locked=%[2]d", 900*ticks, ticks),
+				"1 200 1 vmlinux hrtimer_interrupt", "2 30 1 kvm.ko apic_timer_fn", "3 60 1 vmlinux try_to_wake_up locked=1")
+		}
+		Expect(idling(2).Hardware).To(And(Equal(idling(3).Hardware), Equal(&result.Work{Instructions: 100, Costly: map[string]float64{"locked": 2}})))
+	})
+
 	It("has what hardware does for a control register, without the decoding that leads there", func() {
 		p := finished(false, "0 5 1 kvm_amd.ko cr_interception", "1 900 1 kvm.ko kvm_emulate_instruction", "2 50 1 kvm.ko kvm_set_cr0", "3 40 1 kvm_amd.ko svm_set_cr0")
 		Expect(p.Hardware).To(And(HaveField("Instructions", 95.0), HaveField("LabOnly", 900.0)))

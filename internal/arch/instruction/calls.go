@@ -1,13 +1,29 @@
 package instruction
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // ExclusiveLock is the class of the locks that keep other vCPUs waiting.
 const ExclusiveLock = "exclusive-lock"
 
+// LockHeld is the class of what runs under those of them that spin.
+const LockHeld = "lock-held"
+
 const spinLock = "_raw_spin_lock"
 
-var writeLock = names(`_raw_write_lock\w*`)
+var writeLock, writeUnlock = names(`_raw_write_lock\w*`), names(`_raw_write_unlock\w*`)
+
+// Locking says whether one function's call of another takes a lock of the class
+// LockHeld, or releases it. An inlined release cannot be seen.
+func (s *Set) Locking(caller, function string) (takes, releases bool) {
+	if !strings.HasPrefix(function, "_raw_") {
+		return false, false
+	}
+	spins := s.spinsForMMU != nil && s.spinsForMMU.MatchString(caller)
+	return writeLock.MatchString(function) || spins && function == spinLock, writeUnlock.MatchString(function) || spins && function == "_raw_spin_unlock"
+}
 
 // calls are the classes of calls that are free on the lab's one CPU, and on
 // hardware wait for other CPUs or make them wait.
@@ -36,6 +52,14 @@ var calls = []Class{{
 	Name: "all-vcpus-request", Holds: "a request to all vCPUs, or to a set of them",
 	Cost:     "microseconds, and an exit on each running vCPU",
 	InKernel: []*regexp.Regexp{names(`kvm_make_all_cpus_request(_except)?|kvm_make_vcpus_request_mask`)},
+}, {
+	Name: "vcpu-kick", Holds: "a kick of one vCPU",
+	Cost:     "an interrupt and an exit, if it is running",
+	InKernel: []*regexp.Regexp{names(`(__)?kvm_vcpu_kick|kvmppc_fast_vcpu_kick_hv`)},
+}, {
+	Name: LockHeld, Holds: "an instruction that runs while KVM's MMU lock, or another spinning reader-writer lock, is spun on or held for writing",
+	Cost:      "other vCPUs spin for as long",
+	Threshold: 500,
 }}
 
 // Deferred is work that one function does later, and elsewhere, because another asked for it.

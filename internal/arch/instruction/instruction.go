@@ -20,8 +20,9 @@ const (
 	UnnamedPrefix = "[unnamed"
 )
 
-// The kernel's functions in which a thread gives up the CPU, and in which another is picked.
+// The kernel's functions in which a thread gives up the CPU, another is picked, and a CPU waits for work.
 const (
+	IdleLoop = "do_idle"
 	Sleep  = "schedule"
 	Switch = "__schedule"
 )
@@ -115,7 +116,7 @@ type Class struct {
 	Cost string
 	// Common is true for what ordinary code is full of, such as a loop that polls.
 	Common bool
-	// Threshold is how many more in each operation matter, where cycles are not weighed. Lookup sets it.
+	// Threshold is how many more in each operation matter, where cycles are not weighed. Lookup completes it.
 	Threshold float64
 	// InKernel matches each kind of function in a class of calls, and InQEMU, if set, QEMU's.
 	InKernel []*regexp.Regexp
@@ -147,7 +148,7 @@ func (s *Set) Classes() []Class { return slices.Concat(s.classes, calls) }
 var byName = sync.OnceValue(func() map[string]Class {
 	all := map[string]Class{}
 	for _, c := range slices.Concat(x86.classes, arm64.classes, power.classes, calls) {
-		c.Threshold = 1
+		c.Threshold = max(1, c.Threshold)
 		if c.Common {
 			c.Threshold = 4
 		}

@@ -85,6 +85,8 @@ type cpu struct {
 	gate *block
 	// top is the innermost call, while the CPU rests.
 	top *profile.Call
+	// holder is the call that holds a lock for writing, if one does.
+	holder *profile.Call
 }
 
 // nothing stands for the block before one that was not reached by a jump.
@@ -136,6 +138,7 @@ func (f *follower) Ran(number int, raw Block) {
 	}
 	frame, called := f.move(b)
 	f.last, f.counted = b, nil
+	f.followLock(frame, b, called)
 	switch b.mark {
 	case instruction.Stop:
 		f.done(f.recording)
@@ -147,8 +150,25 @@ func (f *follower) Ran(number int, raw Block) {
 	default:
 		if f.recording.open {
 			f.resume(b)
-			f.counted = f.recording.count(frame, b, len(b.classes), called)
+			f.counted = f.recording.count(frame, b, len(b.classes), called, f.holder != nil)
 		}
+	}
+}
+
+// followLock notes who holds a lock. Where its release is inlined, it counts as held
+// until the holder returns, sleeps or enters a guest.
+func (f *follower) followLock(frame *profile.Call, b *block, called bool) {
+	var takes, releases bool
+	if called {
+		takes, releases = f.set.Locking(frame.Caller.Function, frame.Function)
+	}
+	switch {
+	case f.holder != nil && (releases || f.gate != nil || frame.Function == instruction.Switch || !b.thunk && frame.Depth < f.holder.Depth):
+		f.holder = nil
+	case f.holder == nil && takes:
+		f.holder = frame.Caller
+	case f.holder == nil && b.locks >= 0 && f.gate == nil:
+		f.holder = frame
 	}
 }
 
@@ -226,7 +246,7 @@ func (f *follower) resume(b *block) {
 		}
 		f.cuts = slices.Delete(f.cuts, i, i+1)
 		if done := slices.Index(c.block.offsets, uint16(offset)); done > 0 && c.lap == len(f.recording.laps) {
-			f.recording.count(c.frame, c.block, done, c.called)
+			f.recording.count(c.frame, c.block, done, c.called, c.held)
 		}
 		return
 	}

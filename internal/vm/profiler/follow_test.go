@@ -33,7 +33,7 @@ const (
 
 var (
 	x86       = instruction.For("amd64")
-	functions = strings.Fields("loop handle enter lock schedule idle_thread do_idle tick srso_return_thunk _raw_write_lock _raw_write_lock_irq down_write kvm_vcpu_halt end")
+	functions = strings.Fields("loop handle enter lock schedule idle_thread do_idle tick srso_return_thunk _raw_write_lock _raw_write_lock_irq _raw_write_unlock down_write kvm_vcpu_halt end")
 )
 
 // machine writes the stream that the plug-in would for a made-up kernel.
@@ -266,8 +266,8 @@ var _ = Describe("following the plug-in's stream", func() {
 			m.run("kvm_vcpu_halt", 0, locked, wrmsr, ret)
 			m.run("loop", 5, nop)
 		})
-		Expect(p.Frames[0].Costly).To(Equal(map[string]float64{"exclusive-lock": 1}))
-		Expect(p.CostlyTotal).To(Equal(map[string]uint64{"exclusive-lock": 3, "wrmsr": 3}))
+		Expect(p.Frames[0].Costly).To(Equal(map[string]float64{"exclusive-lock": 1, "lock-held": 2}))
+		Expect(p.CostlyTotal).To(Equal(map[string]uint64{"exclusive-lock": 3, "lock-held": 21, "wrmsr": 3}))
 	})
 
 	It("tells a write to one MSR from that to another, also in a function that is given its number", func() {
@@ -324,3 +324,19 @@ var _ = Describe("a profiler", func() {
 		Expect(coreFunctions("10 T __pfx_f\n20 T f\n28 t $x\n30 D data\n40 t g\t[kvm]\n50 W weak\n")).To(Equal("20 T f\n50 W weak\n"))
 	})
 })
+
+var _ = DescribeTable("what runs under a lock is counted", func(release func(m *machine), held float64) {
+	p := profileOf(Laps{Ops: 1, RoundTrip: 1}, 3, func(m *machine, _ int) {
+		m.run("handle", 0, nop)
+		m.run("_raw_write_lock", 0, locked, ret)
+		m.run("handle", 8, nop)
+		m.run("tick", 0, nop, nop, nop, ret)
+		m.run("handle", 16, nop)
+		release(m)
+		m.run("handle", 24, nop, ret)
+		m.run("loop", 8, nop)
+	})
+	Expect(p.Costly).To(HaveKeyWithValue(instruction.LockHeld, held))
+},
+	Entry("until it is released", func(m *machine) { m.run("_raw_write_unlock", 0, ret) }, 8.0),
+	Entry("until its holder returns, where the release is inlined", func(*machine) {}, 10.0))

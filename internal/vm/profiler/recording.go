@@ -20,8 +20,8 @@ type siteKey struct {
 	frame        *profile.Call
 	block        *block
 	instructions int
-	// called is true if the block was entered by a call.
-	called bool
+	// called is true if the block was entered by a call, and held if under a lock.
+	called, held bool
 	// last is the class of the block's last instruction, which can depend on what ran before.
 	last int8
 }
@@ -45,8 +45,8 @@ func newRecording(s *space) *recording {
 	return &recording{space: s, root: &profile.Call{}, sites: map[siteKey]*site{}}
 }
 
-func (r *recording) count(f *profile.Call, b *block, instructions int, called bool) *site {
-	key, s := siteKey{f, b, instructions, called, b.classes[len(b.classes)-1]}, b.recent
+func (r *recording) count(f *profile.Call, b *block, instructions int, called, held bool) *site {
+	key, s := siteKey{f, b, instructions, called, held, b.classes[len(b.classes)-1]}, b.recent
 	if s == nil || s.siteKey != key {
 		s = r.sites[key]
 		if s == nil {

@@ -12,9 +12,6 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// idleLoop is the function in which Linux waits for work, on every architecture.
-const idleLoop = "do_idle"
-
 // goMonitor is the function of the thread that Go's runtime wakes of its own accord.
 const goMonitor = "runtime.sysmon"
 
@@ -36,6 +33,10 @@ func (r *recording) summarize(laps Laps) (Taken, error) {
 	}
 	s := summary{r, r.set.Classes(), map[*profile.Call]int{}}
 	ops := max(1, laps.Ops)
+	if slices.ContainsFunc(r.laps[len(r.laps)/2], func(t tally) bool { return t.frame.Function == instruction.IdleLoop }) {
+		// Laps that wait are long enough for half of them to hold one of the host's ticks, which adds work and no time.
+		laps.From, laps.To = min(laps.From, 0.25), min(laps.To, 0.25)
+	}
 	p := &result.Profile{Ops: ops * uint64(len(r.laps)), Window: laps.RoundTrip == 0, Costly: map[string]float64{}, CostlyTotal: map[string]uint64{}}
 	for class, counts := range s.costlyByLap() {
 		// An interrupt only adds to a lap, so the same quantile as the round trip's leaves it out.
@@ -50,7 +51,7 @@ func (r *recording) summarize(laps Laps) (Taken, error) {
 	root := s.tree(p, typical, 1/float64(ops*uint64(len(typical))))
 	counted, idled, monitored, ran := root.Total(), false, false, map[string]bool{}
 	root.Walk(func(c *profile.Call) {
-		idled = idled || c.Function == idleLoop
+		idled = idled || c.Function == instruction.IdleLoop
 		monitored = monitored || c.Object == profile.Self && c.Function == goMonitor && c.Instructions > 0
 		ran[c.Object] = ran[c.Object] || c.Instructions > 0
 	})
@@ -98,13 +99,13 @@ func (s *summary) costlyByLap() [][]uint64 {
 	}
 	within := make([]int, len(s.classes))
 	for i, part := range s.classes {
-		within[i] = slices.IndexFunc(s.classes, func(c instruction.Class) bool { return c.Name == part.Within })
+		within[i] = s.index(part.Within)
 	}
 	for i, l := range s.laps {
 		for _, t := range l {
-			s.costly(t.site, func(_ *profile.Call, class int) {
+			s.costly(t.site, func(_ *profile.Call, class, n int) {
 				for ; class >= 0; class = within[class] {
-					counts[class][i] += t.count
+					counts[class][i] += t.count * uint64(n)
 				}
 			})
 		}
@@ -115,7 +116,7 @@ func (s *summary) costlyByLap() [][]uint64 {
 // costly reports a site's costly instructions and calls, with the frame that makes
 // each. A guest's are the workload itself, and are left out. So are the common ones of
 // halt polling, where faster code would run more of them.
-func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
+func (s *summary) costly(at *site, found func(by *profile.Call, class, n int)) {
 	if at.frame.ID == s.guest.ID {
 		return
 	}
@@ -124,11 +125,14 @@ func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
 			class = at.last
 		}
 		if class >= 0 && (!s.classes[class].Common || !at.frame.Polls()) {
-			found(at.frame, int(class))
+			found(at.frame, int(class), 1)
 		}
 	}
 	if lock := at.block.locks; lock >= 0 && lock < at.instructions && s.classOfCall(at.frame) < 0 {
-		found(at.frame, slices.IndexFunc(s.classes, func(c instruction.Class) bool { return c.Name == instruction.ExclusiveLock }))
+		found(at.frame, s.index(instruction.ExclusiveLock), 1)
+	}
+	if at.held {
+		found(at.frame, s.index(instruction.LockHeld), at.instructions)
 	}
 	if !at.called {
 		return
@@ -136,10 +140,14 @@ func (s *summary) costly(at *site, found func(by *profile.Call, class int)) {
 	// Where one function of a class calls another, only the outer call counts.
 	caller := at.frame.Caller
 	if class := s.classOfCall(at.frame); class >= 0 && caller != s.root && s.classOfCall(caller) != class {
-		found(caller, class)
+		found(caller, class, 1)
 	} else if class >= 0 && caller == s.root {
-		found(at.frame, class)
+		found(at.frame, class, 1)
 	}
+}
+
+func (s *summary) index(class string) int {
+	return slices.IndexFunc(s.classes, func(c instruction.Class) bool { return c.Name == class })
 }
 
 func (s *summary) classOfCall(c *profile.Call) int {
@@ -178,7 +186,7 @@ func (s *summary) tree(p *result.Profile, laps []lap, weight float64) *profile.C
 		if at.called && c != callOf(at.frame.Caller) {
 			c.Calls += times
 		}
-		s.costly(at, func(by *profile.Call, class int) { callOf(by).Count(s.classes[class].Name, times) })
+		s.costly(at, func(by *profile.Call, class, n int) { callOf(by).Count(s.classes[class].Name, times*float64(n)) })
 		if at.frame.ID == s.guest.ID || at.frame.Function == symbols.Unnamed {
 			continue
 		}

@@ -212,6 +212,9 @@ func inKernel(object string) bool {
 	return object == "vmlinux" || object == AnyKernel || strings.HasSuffix(object, ".ko")
 }
 
+// Polls reports whether most of its time is spent in halt polling, and so rises when other work falls.
+func (f *Function) Polls() bool { return cmp.Or(f.heaviest[1], f.heaviest[0]).Polls() }
+
 // InGuest reports whether it stands for the guest.
 func (f *Function) InGuest() bool { return f.Name == instruction.Guest }
 

@@ -44,6 +44,25 @@ var _ = Describe("a comparison of results with profiles", func() {
 			ContainSubstring("hidden loss: update_apic +50 to +150 cycles"), MatchRegexp(`gain: +enter -900 to -300 cycles`)))
 	})
 
+	It("names the function that decides on some work, beside the one that pays for it", func() {
+		of := func(decide, pay string) *result.Result {
+			return testkit.Result(result.ClockInstructions, testkit.Profiled("cpuid", "0 1000 1 kvm.ko vcpu_run", "1 "+decide+" 1 kvm.ko decide", "1 "+pay+" 1 kvm.ko pay"))
+		}
+		Expect(written("text", reportOf(of("40", "100"), of("39", "900")))).To(MatchRegexp(`(?s)1\. pay .*also: +other code runs in decide\n`))
+	})
+
+	It("gives a lead where a workload fails although it does less, and counts that as no gain", func() {
+		of := func(collapse string, pages float64) *result.Result {
+			w := testkit.Profiled("toggle", "0 1000 1 kvm.ko vcpu_run", "1 "+collapse+" 1 kvm.ko collapse")
+			for i := range w.Boots {
+				w.Boots[i].Figures = []result.Figure{{Name: "huge-pages", Value: pages, Higher: true}}
+			}
+			return testkit.Result(result.ClockInstructions, w)
+		}
+		Expect(written("text", reportOf(of("900", 4), of("10", 1)))).To(And(HavePrefix("REGRESSION"),
+			MatchRegexp(`1\. collapse .*\n +lead: `), ContainSubstring("huge-pages"), Not(MatchRegexp(`gain: +collapse`))))
+	})
+
 	It("fits 40 lines of 120 columns, and a mail 72 columns, however much changed", func() {
 		of := func(instructions int) *result.Result {
 			r := testkit.Result(result.ClockInstructions)

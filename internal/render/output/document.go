@@ -11,6 +11,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch/instruction"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/profile"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/internal/render/why"
 	"github.com/kvmbench/kvmbench/result"
@@ -111,7 +112,7 @@ func (r Report) finding(i int, c Cause) doc.Section {
 	}
 	worst := slices.SortedStableFunc(slices.Values(c.Effects), func(a, b Effect) int { return cmp.Compare(b.share, a.share) })
 	cost := c.Effects[0].text()
-	if last := c.Effects[len(c.Effects)-1]; last.cost() < c.Effects[0].cost()/2 {
+	if last := c.Effects[len(c.Effects)-1]; last.cost()/c.Effects[0].cost() < 0.5 {
 		cost += ", down to " + last.text()
 	}
 	var slows []string
@@ -119,6 +120,12 @@ func (r Report) finding(i int, c Cause) doc.Section {
 		slows = append(slows, strings.TrimSuffix(e.Workload+" "+plain.Change(e.share), " 0.0%"))
 	}
 	facts := doc.Facts{{Name: "cost", Value: doc.Span{Text: cost}}, {Name: "slows", Value: doc.Span{Text: plain.Some(slows, map[bool]int{false: 5, true: len(slows)}[r.All])}}}
+	if c.Effects[0].cost() < 0 {
+		facts = doc.Facts{{Name: "lead", Value: doc.Span{Text: c.Effects[0].text() + ", which does less work and now fails"}}}
+	}
+	if forks := r.forks(c, worst[0].Workload); len(forks) > 0 && i == 0 {
+		facts = append(facts, doc.Fact{Name: "also", Value: doc.Span{Text: "other code runs in " + plain.Some(forks, 5)}})
+	}
 	if c.guest != nil {
 		facts = append(facts, doc.Fact{Name: "guest", Value: doc.Span{Text: "loses " + shareSpan(*c.guest) + " of its time"}})
 	}
@@ -126,6 +133,16 @@ func (r Report) finding(i int, c Cause) doc.Section {
 		facts = append(facts, doc.Fact{Name: "next", Value: doc.Span{Text: next, Style: doc.Shell}})
 	}
 	return doc.Titled(title, facts)
+}
+
+// forks names the functions that may have decided on a cause's work, besides those that it names itself.
+func (r Report) forks(c Cause, workload string) (names []string) {
+	for _, f := range profile.Stored(r.Base, r.New, workload).Forks() {
+		if f.Name != c.Name && !slices.Contains(c.Through, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 // Text spells what the effect costs each operation.

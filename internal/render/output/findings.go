@@ -56,6 +56,9 @@ type Causes struct {
 	// Losses slow a workload that regressed, and Hidden one in which gains make up for
 	// them. Gains speed up a workload that improved. Each has the largest first.
 	Losses, Hidden, Gains []Cause
+	// leads fell most in workloads that regressed although they do less work, as when a feature is lost.
+	// They stand in for Losses where there are none.
+	leads []Cause
 }
 
 // CausesOf finds the causes in the workloads that have a profile on both sides.
@@ -64,6 +67,10 @@ func CausesOf(c *compare.Comparison) (all Causes) {
 		if e := profile.Stored(c.Base, c.New, w.Name); e != nil && w.Cycles != nil {
 			all.add(c, w, e)
 		}
+	}
+	if len(all.Losses) == 0 {
+		all.Losses = all.leads
+		all.Gains = slices.DeleteFunc(all.Gains, func(gain Cause) bool { return causeAt(all.leads, gain.Function) >= 0 })
 	}
 	all.Hidden = slices.DeleteFunc(all.Hidden, func(hidden Cause) bool { return causeAt(all.Losses, hidden.Function) >= 0 })
 	for _, list := range [][]Cause{all.Losses, all.Hidden, all.Gains} {
@@ -114,7 +121,7 @@ func (all *Causes) add(c *compare.Comparison, w compare.Workload, e *profile.Exp
 		switch {
 		case cycles.Verdict == compare.Regression && found.share > 0 && (i == 0 || found.share >= max(cycles.Threshold/2, largest/5)):
 			note(&all.Losses, cause, found)
-		case cycles.Verdict != compare.Regression && cycles.Threshold > 0 && cause.Cycles.Low > 0 && found.share >= max(cycles.Threshold, largest/5) && cycles.Change < found.share/2:
+		case cycles.Verdict != compare.Regression && cycles.Threshold > 0 && !cause.Polls() && cause.Cycles.Low > 0 && found.share >= max(cycles.Threshold, largest/5) && cycles.Change < found.share/2:
 			note(&all.Hidden, cause, found)
 		case cycles.Verdict == compare.Improvement && i == len(causes)-1 && found.share < 0:
 			note(&all.Gains, cause, found)
@@ -138,6 +145,14 @@ func (all *Causes) add(c *compare.Comparison, w compare.Workload, e *profile.Exp
 		idle := e.Sum((*profile.Function).Idle)
 		note(&all.Losses, profile.Cause{Function: waits[0].Function, Through: []string{waits[0].In}}, Effect{Workload: w.Name, Wait: idle[1] - idle[0]})
 	}
+	if !failed(w, func(f compare.Finding) bool { return f.Metric != figure.Start }) {
+		return
+	}
+	if by, found := e.InVMM(); found {
+		note(&all.Losses, by, effect(by))
+	} else if last := len(causes) - 1; last >= 0 && -effect(causes[last]).share >= cycles.Threshold {
+		note(&all.leads, causes[last], effect(causes[last]))
+	}
 }
 
 // cyclesOf returns the finding of a workload that has Cycles.
@@ -153,7 +168,7 @@ func failed(w compare.Workload, in func(compare.Finding) bool) bool {
 func (all Causes) explains(w compare.Workload) bool {
 	return !failed(w, func(f compare.Finding) bool { return f.Metric == figure.Start || f.Metric == figure.Lost }) && w.Problem == "" &&
 		slices.ContainsFunc(all.Losses, func(c Cause) bool {
-			return slices.ContainsFunc(c.Effects, func(e Effect) bool { return e.Workload == w.Name })
+			return slices.ContainsFunc(c.Effects, func(e Effect) bool { return e.Workload == w.Name && e.cost() > 0 })
 		})
 }
 

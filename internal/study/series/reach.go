@@ -8,14 +8,25 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 )
 
-// widen adds to the quick suite the workloads that reach the series' changes where it
-// does not. To find them it runs the others once, on the last commit.
+// widen adds to the quick suite the workloads that reach the series' changes where it does
+// not: what it adds in its last commit, and what it only removes in its base.
 func (b *bench) widen(tip Commit) error {
-	quick, err := b.recall(tip, nil)
+	err := b.reach(tip, tip, false)
+	if err == nil {
+		err = b.reach(b.commits[0], tip, true)
+	}
+	slices.Sort(b.extra)
+	b.extra = slices.Compact(b.extra)
+	return err
+}
+
+// reach runs the other workloads once in one commit, to find those that reach its side of the changes.
+func (b *bench) reach(in, tip Commit, removed bool) error {
+	quick, err := b.recall(in, nil)
 	if err != nil || quick.Broken != "" || len(quick.Ran) == 0 {
 		return err
 	}
-	missed, err := b.unreached(tip, quick)
+	missed, err := b.unreached(tip, quick, removed)
 	if err != nil || len(missed) == 0 {
 		return err
 	}
@@ -23,13 +34,13 @@ func (b *bench) widen(tip Commit) error {
 	outside := slices.ContainsFunc(missed, func(c change) bool { return !strings.Contains(c.file, "kvm") })
 	var others []string
 	for _, w := range catalog.All() {
-		if quick.result.Workload(w.Name) == nil && w.Kind != catalog.LinuxBoot && (outside || w.Kind != catalog.Linux) {
+		if quick.result.Workload(w.Name) == nil && w.Kind != catalog.LinuxBoot && (outside || w.Kind != catalog.Linux && w.Kind != catalog.LinuxNet) {
 			others = append(others, w.Name)
 		}
 	}
 	survey := *b
 	survey.recipe.options.Boots = 1
-	found, err := survey.recall(tip, others)
+	found, err := survey.recall(in, others)
 	b.built = survey.built
 	for err == nil && len(missed) > 0 {
 		var best string
@@ -45,12 +56,11 @@ func (b *bench) widen(tip Commit) error {
 		}
 		b.extra, missed = append(b.extra, best), rest
 	}
-	slices.Sort(b.extra)
 	return err
 }
 
-// unreached returns the lines of the series, as its tip has them, that a measurement did not run.
-func (b *bench) unreached(tip Commit, m measured) (missed []change, _ error) {
+// unreached returns the lines that the series adds, or those that it removes, which a measurement did not run.
+func (b *bench) unreached(tip Commit, m measured, removed bool) (missed []change, _ error) {
 	files, err := b.repository.files(b.commits[0], tip)
 	for _, file := range files {
 		if err != nil || !slices.Contains(b.project.labsOf(file, b.labs), b.lab.Name) {
@@ -59,7 +69,7 @@ func (b *bench) unreached(tip Commit, m measured) (missed []change, _ error) {
 		var changes []change
 		changes, err = b.changes(b.commits[0], tip, file)
 		for _, c := range changes {
-			if !c.removed && len(c.statements) > 0 && !m.covers(c) {
+			if c.removed == removed && len(c.statements) > 0 && !m.covers(c) {
 				missed = append(missed, c)
 			}
 		}

@@ -159,6 +159,16 @@ var _ = Describe("a series", func() {
 		Expect(lab.runs).To(BeEmpty())
 	})
 
+	It("adds the workload that ran what a patch only deletes", func() {
+		repo.commit("rare", main, "cpuid(1);\nnmi(500);\n")
+		repo.commit("delete", main, "cpuid(1);\n")
+		j := job()
+		j.Range = "HEAD~1..HEAD"
+		s := judged(j)
+		Expect(s.Added).To(ConsistOf("nmi"))
+		Expect(s.Patches).To(ConsistOf(And(HaveField("Verdict", compare.Pass), HaveField("Ran", 1))))
+	})
+
 	It("adds up costs that are each too small, and measures only what a second version changes", func() {
 		for i := range 3 {
 			repo.commit("small", main, strings.Repeat("cpuid(20);\n", i+1))

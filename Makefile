@@ -69,7 +69,7 @@ install: cross share
 	install -m 755 lib/kvmbench/kvmbench-$(ARCH) "$(ROOT)/bin/kvmbench"
 	install -m 755 $(addprefix lib/kvmbench/kvmbench-,$(filter-out $(ARCH),$(ARCHES))) "$(ROOT)/lib/kvmbench"
 	cp -R out/share "$(ROOT)"
-	cp -R README.md docs monitoring "$(ROOT)/share/doc/kvmbench"
+	cp -R README.md CHANGELOG.md docs monitoring "$(ROOT)/share/doc/kvmbench"
 
 dist: cross share
 	scripts/install-tools.sh dist

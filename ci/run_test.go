@@ -124,6 +124,10 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 	BeforeAll(func() {
 		var bare []string
 		for _, w := range workloads.All() {
+			// The long specs run these in every lab.
+			if arch != "amd64" && (w.Group == "contention" || w.Group == "growth") {
+				continue
+			}
 			if slices.Contains(w.Arches, arch) && !strings.HasPrefix(w.Name, "linux-") && w.Name != "vm-life-64" && w.Name != "migration" {
 				bare = append(bare, w.Name)
 				if slices.Contains(w.Suites, "quick") {
@@ -159,6 +163,11 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 		if arch == "amd64" {
 			Expect(figure("huge-anon", "huge-pages")).To(BeEquivalentTo(4))
 			Expect(base.Workload("xsave").Boots[0].Profile.Costly).To(HaveKeyWithValue("xsetbv", BeZero()), "the guest's XCR0 is the host's")
+			Expect(figure("kvmclock", "master-clock")).To(BeEquivalentTo(1))
+			kicks := func(workload string) float64 { return base.Workload(workload).Boots[0].Profile.Costly["vcpu-kick"] }
+			Expect(kicks("ipi-running")).To(BeEquivalentTo(3), "it has a lab of its own, with four CPUs")
+			Expect(kicks("memslot+100vcpus")).To(BeNumerically(">", kicks("memslot")+100))
+			Expect(base.Origin.CPUs).To(Equal(1))
 			Expect(base.Workload("pmu").Unsupported).To(ContainSubstring("no performance counters"))
 		}
 	})
@@ -196,7 +205,7 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 )
 
 var _ = It("runs Linux guests that idle, wake each other and read a disk", func() {
-	r, _ := kt.Run("linux-idle", "linux-wakeup", "linux-block", "--lab=amd64", "--boots=1")
+	r, _ := kt.Run("linux-idle", "linux-wakeup", "linux-block", "linux-block-stream", "--lab=amd64", "--boots=1")
 	for _, w := range r.Workloads {
 		boot := w.Boots[0]
 		Expect(w.Rows()[0].Time.Count).To(BeNumerically(">=", boot.Ops), w.Name)

@@ -23,7 +23,8 @@ type Profile struct {
 	// Ops is the number of operations that were timed.
 	Ops uint64 `json:"ops"`
 	// Window is true for a workload that has no round trip. The profile is then of
-	// its whole window, and not of a typical operation.
+	// its whole window, and not of a typical operation. It is also true for a
+	// contended workload, whose round trip holds other threads' work.
 	Window bool `json:"window,omitempty"`
 	// Costly has, for each class of costly instructions or calls, the number in a
 	// typical operation. A class that is absent was not counted. A class that has

@@ -119,6 +119,9 @@ type Workload struct {
 	// Varies is true when the workload's boots differ even on the instruction clock,
 	// although it has Causes.
 	Varies bool `json:"varies,omitempty"`
+	// Contended is true when its vCPUs meet other vCPUs or threads, whose work a lab
+	// counts in their exits.
+	Contended bool `json:"contended,omitempty"`
 	// Test is true for a test of kvm-unit-tests or a selftest, which passes or fails.
 	Test bool `json:"test,omitempty"`
 	// Unsupported says why the workload cannot run on this host.

@@ -28,7 +28,10 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 	if w.retimed {
 		w.unchecked = append(w.unchecked, "traced times, since only one side traced which exits were a nested guest's")
 	}
-	if w.lab && next.Origin.Lab != "" && next.Origin.CPUs > 1 {
+	w.untimed = w.lab && b.Contended
+	if w.untimed {
+		w.retimed, w.unchecked = true, append(w.unchecked, "times under contention, since the lab's threads share one clock")
+	} else if w.lab && next.Origin.Lab != "" && next.Origin.CPUs > 1 {
 		w.retimed, w.unchecked = true, append(w.unchecked, "traced times, which hold what the lab's other CPUs ran meanwhile")
 	}
 	if a.Test && b.Test && !w.admitTest(a, b) {

@@ -35,3 +35,21 @@ var _ = Describe("the counters of a run", func() {
 		Entry("a new side without them", counts{"tlb_flush": 1000}, nil, judge.Pass),
 		Entry("a counter that the base's kernel lacks", counts{"tlb_flush": 9}, counts{"tlb_flush": 9, "pf_taken": 1000}, judge.Pass))
 })
+
+var _ = It("judges a contended workload by its counts in the lab, and by its times too on hardware", func() {
+	verdict := func(clock string, cost float64, exits int) judge.Verdict {
+		side := func(cost float64, exits int) *result.Result {
+			w := testkit.Workload("crowd", 10, func(i int) result.Boot {
+				return testkit.Boot(1000, cost+float64(i), testkit.Exits{Reason: "npf", Count: exits, Cost: cost + float64(i)})
+			})
+			w.Contended, w.Causes = true, []result.Key{{Event: result.VMExit, Reason: "npf"}}
+			return testkit.Result(clock, w)
+		}
+		c, err := judge.Results(side(4000, 1000), side(cost, exits), judge.Options{})
+		Expect(err).NotTo(HaveOccurred())
+		return c.Verdict
+	}
+	Expect(verdict(result.ClockInstructions, 6000, 1000)).To(Equal(judge.Pass))
+	Expect(verdict(result.ClockInstructions, 4000, 1500)).To(Equal(judge.Regression))
+	Expect(verdict(result.ClockWall, 6000, 1000)).To(Equal(judge.Regression))
+})

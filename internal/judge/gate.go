@@ -111,6 +111,8 @@ func (w *Workload) ungated(f *Figure) Ground {
 		return ReportOnly
 	case w.disturbed, w.untraced && traced, w.retimed && traced && !f.metric.Counts && f.Metric != figure.Start, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
 		return Unsound
+	case w.untimed && (f.Metric == figure.RoundTrip || f.IsOwn() && f.Unit == result.ClockInstructions):
+		return Unsound
 	case !f.IsRow() && math.IsNaN(f.Base):
 		return NotInBase
 	case f.Event == result.Counter && math.IsNaN(f.Base):

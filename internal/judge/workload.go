@@ -33,8 +33,8 @@ type Workload struct {
 	loop, retraced bool
 	// untraced is true when the trace cannot be judged, and disturbed when no time can.
 	untraced, disturbed bool
-	// retimed is true when only the trace's counts can be judged.
-	retimed bool
+	// retimed is true when only the trace's counts can be judged, and untimed when the guest's own times cannot be either.
+	retimed, untimed bool
 	// test is true for a test, whose pass is a claim by itself.
 	test bool
 	move move

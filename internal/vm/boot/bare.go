@@ -12,7 +12,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
@@ -27,11 +26,11 @@ const settle = 200 * time.Millisecond
 type bare struct{ exitMarks }
 
 func (d *bare) script() script {
-	return script{Start: guest.Ready, End: guest.Done, exitMarks: d.exitMarks}
+	return script{Start: catalog.Ready, End: catalog.Finished, exitMarks: d.exitMarks}
 }
 
-func (d *bare) plan(_ context.Context, p *Planner, _ *catalog.Workload, s *Spec) error {
-	image, err := catalog.Image(p.Arch.Name, s.Name)
+func (d *bare) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	image, err := catalog.Image(p.Arch.Name, w.Base())
 	if err != nil {
 		return err
 	}

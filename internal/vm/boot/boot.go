@@ -78,37 +78,27 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 	r := &run{Spec: s, script: s.Driver.script(), observe: observe, place: host.This.Placement(), stage: "it was starting"}
 	r.printed = newPrinted(&r.script, log)
 	r.console = newConsole(r.printed, r.Made, r.Soon, r.Start, r.End, r.Last, r.Functions)
-	command := vmm.Command{Argv: s.Argv, Dir: s.Dir, Monitor: s.OurQEMU(), Held: s.Kind == catalog.Command, SmallPages: s.SmallPages, Node: r.node(), Line: r.console.line}
-	if r.Prompts {
-		command.Partial = r.console.partial
-	}
-	// A lab has only the folders of the files that were carried into it.
-	if err := os.MkdirAll(cmp.Or(s.Dir, "."), 0o755); err != nil {
-		return result.Boot{}, err
-	}
-
-	if r.inherited != nil {
-		f, err := r.inherited()
-		if err != nil {
+	taken := r.takeOver()
+	if !taken {
+		if err := r.start(); err != nil {
 			return result.Boot{}, err
 		}
-		defer f.Close()
-		command.Files = []*os.File{f}
 	}
-
-	var err error
-	began := time.Now()
-	r.vm, err = vmm.Start(command)
-	if err != nil {
-		return result.Boot{}, err
-	}
-	defer r.vm.Kill()
+	defer func() {
+		if r.Leaves == nil || r.Leaves.from != r {
+			r.vm.Kill()
+		}
+	}()
 	defer r.unhush()
+	defer r.calm() //nolint:errcheck // A window that closed has reported it.
 	ctx = watchSpin(ctx, r.Spin, r.vm.CPUTime, r.console.lines.Load)
 	if s.Recorder != nil && r.MaxProfiled > 0 {
 		go r.limitRecording(ctx)
 	}
-	err = r.connect(ctx, began)
+	var err error
+	if !taken {
+		err = r.connect(ctx)
+	}
 	if err == nil {
 		r.watchContention()
 		err = s.Driver.measure(ctx, r)
@@ -131,7 +121,42 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 	if err != nil {
 		return result.Boot{}, r.vm.Failure(r.explain(err))
 	}
+	if r.Leaves != nil {
+		r.Leaves.from = r
+	}
 	return r.boot, nil
+}
+
+// start starts the VMM.
+func (r *run) start() (err error) {
+	if len(r.place.CPUs) < r.HostCPUs {
+		return ErrUnsupported.Of(fmt.Errorf("it needs a host with %d CPUs", r.HostCPUs))
+	} else if r.HostCPUs == 1 {
+		r.place.CPUs = r.place.CPUs[:1]
+	}
+	listener := &atomic.Pointer[console]{}
+	listener.Store(r.console)
+	r.listener = listener
+	command := vmm.Command{Argv: r.Argv, Dir: r.Dir, Monitor: r.OurQEMU(), Held: r.Kind == catalog.Command, SmallPages: r.SmallPages, Node: r.node(),
+		Line: func(text string) bool { return listener.Load().line(text) }}
+	if r.Prompts {
+		command.Partial = r.console.partial
+	}
+	// A lab has only the folders of the files that were carried into it.
+	if err := os.MkdirAll(cmp.Or(r.Dir, "."), 0o755); err != nil {
+		return err
+	}
+	if r.inherited != nil {
+		f, err := r.inherited()
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		command.Files = []*os.File{f}
+	}
+	r.began = time.Now()
+	r.vm, err = vmm.Start(command)
+	return err
 }
 
 // run is one boot in progress.
@@ -146,24 +171,28 @@ type run struct {
 	cpus   []int
 	pinned bool
 	// hushed, if set, gives kvmbench its timers back.
-	hushed   func()
-	console  *console
+	hushed func()
+	// calmed, if set, ends the disturbances.
+	calmed  func() error
+	console *console
+	// listener is the console that the VM's lines go to.
+	listener *atomic.Pointer[console]
 	observer Observer
 	printed  *printed
 	// statistics are KVM's own since the window opened, where they can be read.
 	statistics *capture.Statistics
 	// stage says what the guest was doing, for errors.
-	stage   string
-	opened  time.Time
-	cpuUsed time.Duration
-	boot    result.Boot
+	stage         string
+	began, opened time.Time
+	cpuUsed       time.Duration
+	boot          result.Boot
 	// contention, if set, says how the vCPUs have fared against other work.
 	contention func() host.Contention
 	// unprofiled is set once the profile has been given up.
 	unprofiled atomic.Bool
 }
 
-func (r *run) connect(ctx context.Context, began time.Time) (err error) {
+func (r *run) connect(ctx context.Context) (err error) {
 	switch {
 	case r.Kind == catalog.Command:
 		return nil
@@ -171,7 +200,9 @@ func (r *run) connect(ctx context.Context, began time.Time) (err error) {
 		r.vcpus, err = r.connectSmall(ctx)
 	default:
 		r.vcpus, err = r.vm.Monitor.Connect(ctx)
-		r.boot.Start = uint64(time.Since(began))
+		if r.Follows == "" { // One that follows another has no start of its own, unless it runs alone.
+			r.boot.Start = uint64(time.Since(r.began))
+		}
 	}
 	if err != nil {
 		return err
@@ -208,20 +239,27 @@ func (r *run) unhush() {
 	}
 }
 
-// watchContention begins to measure how long the vCPUs wait for a CPU. Which of a
-// command's threads are vCPUs is not known, so all of them count.
+// watchContention begins to measure how long the vCPUs wait for a CPU.
 func (r *run) watchContention() {
 	if r.Emulated {
 		return
 	}
-	c := host.Contenders{Threads: r.vm.Threads, CPUs: r.cpus, Used: r.vm.CPUTime}
+	c := host.Contenders{Threads: r.threads, CPUs: r.cpus, Used: r.vm.CPUTime}
 	if len(c.CPUs) == 0 {
 		c.CPUs = r.place.CPUs
 	}
-	if len(r.vcpus) > 0 {
-		c.Threads = func() []int { return slices.Collect(maps.Keys(r.numbers())) }
-	}
 	r.contention = host.This.Watch(c)
+}
+
+// threads returns those of the vCPUs. Which of a command's they are is not known, so all of them count.
+func (r *run) threads() (ids []int) {
+	if len(r.vcpus) == 0 {
+		return r.vm.Threads()
+	}
+	for _, vcpu := range r.vcpus {
+		ids = append(ids, vcpu.Thread)
+	}
+	return ids
 }
 
 // numbers maps each vCPU's thread to its number.
@@ -240,7 +278,7 @@ func (r *run) awaitReady(ctx context.Context) (report string, err error) {
 	} else { // The profile's recording leaves out the guest's boot.
 		err = r.resume(ctx)
 		if err == nil {
-			_, err = r.await(ctx, r.Soon)
+			_, err = r.awaitUnlessLacking(ctx, r.Soon)
 		}
 		if err == nil {
 			err = r.startRecording()
@@ -250,6 +288,15 @@ func (r *run) awaitReady(ctx context.Context) (report string, err error) {
 		return "", err
 	}
 	return r.await(ctx, r.Start)
+}
+
+// awaitUnlessLacking waits for a mark after which a guest or its VMM may say that it cannot run here.
+func (r *run) awaitUnlessLacking(ctx context.Context, mark string) (string, error) {
+	rest, err := r.await(ctx, mark)
+	if why, lacks := strings.CutPrefix(rest, catalog.Lacks); lacks {
+		err = ErrUnsupported.Of(errors.New(why))
+	}
+	return rest, err
 }
 
 // request reads a ready guest's report, opens the window, and asks for the operations.
@@ -378,6 +425,7 @@ func (r *run) open(afresh bool) (err error) {
 	if r.Favour && len(r.place.CPUs) > 1 { // A lab's CPUs share one clock, so what runs on another counts too.
 		r.hushed = hush()
 	}
+	err = errors.Join(err, r.disturb())
 	r.cpuUsed = r.cpuTime()
 	r.opened = time.Now()
 	return err
@@ -394,6 +442,7 @@ func (r *run) processes() []int {
 func (r *run) close() error {
 	window, cpu := time.Since(r.opened), r.cpuTime()-r.cpuUsed
 	r.unhush()
+	uncalmed := r.calm()
 	seen, err := r.observer.Stop()
 	r.observer = nil
 	b := &r.boot
@@ -413,7 +462,7 @@ func (r *run) close() error {
 		c := r.contention()
 		b.Waited, b.Disturbed = uint64(c.Waited), c.Disturbed()
 	}
-	return err
+	return errors.Join(err, uncalmed)
 }
 
 // byVCPU returns one row for each key and vCPU. Process ids and times of day mean nothing after a run.

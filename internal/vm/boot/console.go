@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/kvmbench/kvmbench/internal/vm/guest"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 )
 
 // fatalTexts are what QEMU prints when it pauses a guest for good.
@@ -78,7 +78,7 @@ func parseNumbers(text string, atLeast int) ([]float64, error) {
 	return numbers, nil
 }
 
-// roundTrip reads what follows [guest.Ready], and returns the median
+// roundTrip reads what follows [catalog.Ready], and returns the median
 // operation's nanoseconds, or 0 if the guest timed none. It calls hertz when
 // the guest does not know its clock's frequency.
 func roundTrip(report string, hertz func() (uint64, error)) (float64, error) {
@@ -97,7 +97,7 @@ func roundTrip(report string, hertz func() (uint64, error)) (float64, error) {
 	slices.Sort(ticks)
 	median := stat.Quantile(0.5, stat.Empirical, ticks, nil)
 	if median == 0 || batch == 0 {
-		return 0, fmt.Errorf("the guest's clock did not advance while it timed its operations (%s%.80s)", guest.Ready, report)
+		return 0, fmt.Errorf("the guest's clock did not advance while it timed its operations (%s%.80s)", catalog.Ready, report)
 	}
 	return median / batch * 1e9 / frequency, nil
 }

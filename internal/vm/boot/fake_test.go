@@ -148,6 +148,28 @@ var _ = Describe("a driver, sent as JSON and set on a fake machine,", func() {
 		Expect(boot(catalog.Linux, &linux{}, 50, "cont|kvmbench: soon", ready, "<50\n|kvmbench: done 32", names)).To(And(HaveField("RoundTrip", 100.0), named))
 	})
 
+	It("passes on what a Linux guest lacks", func() {
+		Expect(boot(catalog.Linux, &linux{}, 50, "cont|kvmbench: soon nothing, since it is old")).Error().To(MatchError(ErrUnsupported))
+	})
+
+	It("hands a Linux guest to the workload that follows, which then has no start of its own", func() {
+		work := func(ops int) string {
+			return fmt.Sprintf("kvmbench: soon|%s|<%d\n|kvmbench: done %x|%s", ready, ops, ops, names)
+		}
+		var kept Handover
+		defer kept.Close()
+		run := func(s Spec) (result.Boot, error) {
+			s.Kind, s.Driver, s.Timeout, s.Takes = catalog.Linux, &linux{}, time.Minute, &kept
+			return Run(context.Background(), s, func(tracer.Options) (Observer, error) { return seeing{}, nil }, nil)
+		}
+		Expect(run(Spec{Ops: 5, Leaves: &kept, Argv: []string{os.Args[0], fakeWord, "cont|" + work(5) + "|<second\n|" + work(7)}})).To(HaveField("Start", Not(BeZero())))
+		Expect(run(Spec{Ops: 7, Name: "second", Follows: "first", Argv: []string{"false"}})).To(And(HaveField("Ops", uint64(7)), HaveField("Start", BeZero())))
+	})
+
+	It("is unsupported on a host with too few CPUs", func() {
+		Expect(Run(context.Background(), Spec{Driver: &small{}, HostCPUs: 1 << 20, Timeout: time.Minute}, nil, nil)).Error().To(MatchError(ErrUnsupported))
+	})
+
 	It("measures a boot of Linux as far as its init", func() {
 		Expect(boot(catalog.LinuxBoot, &linuxBoot{}, 1, "cont", ready, names)).To(And(HaveField("RoundTrip", 0.0), named))
 	})

@@ -16,18 +16,23 @@ import (
 )
 
 // linux drives a stock kernel with kvmbench as its init.
-type linux struct{}
+type linux struct{ Batch uint64 }
 
-func (*linux) script() script {
-	return script{Soon: guest.Soon, Start: guest.Ready, End: guest.Done, Functions: guest.Functions}
+func (d *linux) script() script {
+	return script{Batch: d.Batch, Soon: guest.Soon, Start: catalog.Ready, End: catalog.Finished, Functions: guest.Functions}
 }
 
-func (*linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
-	return p.linux(ctx, w, s)
-}
-
-// linux plans a guest that has these modules besides the usual ones.
-func (p *Planner) linux(ctx context.Context, w *catalog.Workload, s *Spec, modules ...string) error {
+func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	var modules []string
+	if w.Kind == catalog.LinuxNet {
+		modules = []string{"virtio_net"}
+	} else if w.Base() == "linux-nested" {
+		modules = p.KVMModules
+	}
+	d.Batch = uint64(w.Batch)
+	if len(w.Extras) == 0 {
+		s.Follows = w.Guest
+	}
 	k, err := p.Kernel()
 	if err != nil {
 		return err
@@ -46,9 +51,9 @@ func (p *Planner) linux(ctx context.Context, w *catalog.Workload, s *Spec, modul
 		// The drivers of /dev/hpet and the RTC read the HPET in rounds whose number is left to chance.
 		steady = "initcall_blacklist=hpet_late_init,hpet_init,cmos_init "
 	}
-	initrd := filepath.Join(p.Dir, strings.Join(append(modules, "guest.cpio"), "-"))
+	initrd := filepath.Join(p.Dir, strings.Join(modules, "-")+"guest.cpio")
 	s.Files = []string{k.Image, initrd}
-	s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", k.Image, "-initrd", initrd, "-append", p.cmdline(steady + guest.Cmdline(p.Arch, s.Name))})
+	s.Argv = slices.Concat(s.Argv, p.Arch.Linux, []string{"-kernel", k.Image, "-initrd", initrd, "-append", p.cmdline(steady + guest.Cmdline(p.Arch, w.Base()))})
 	if _, err := os.Stat(initrd); err == nil {
 		return nil
 	}
@@ -75,10 +80,34 @@ func (*linux) measure(ctx context.Context, r *run) error {
 	return r.awaitDone(ctx)
 }
 
+// Handover holds a Linux guest that has done one workload, for the one that follows it.
+// That saves a boot, which takes longer than most workloads.
+type Handover struct{ from *run }
+
+// Close ends a guest that was not taken.
+func (h *Handover) Close() {
+	if h != nil && h.from != nil {
+		h.from.vm.Kill()
+	}
+}
+
+// takeOver gives a run the guest that was left for it, and reports whether there was one.
+func (r *run) takeOver() bool {
+	if r.Takes == nil || r.Takes.from == nil {
+		return false
+	}
+	from := r.Takes.from
+	r.Takes.from = nil
+	r.vm, r.vcpus, r.cpus, r.pinned, r.listener = from.vm, from.vcpus, from.cpus, from.pinned, from.listener
+	r.listener.Store(r.console)
+	_, _ = fmt.Fprintln(r.vm.Input, r.Name) // The wait tells of a VMM that has gone.
+	return true
+}
+
 // linuxBoot drives the same guest from its first instruction to its init.
 type linuxBoot struct{ linux }
 
-func (*linuxBoot) script() script { return script{End: guest.Ready, Functions: guest.Functions} }
+func (*linuxBoot) script() script { return script{End: catalog.Ready, Functions: guest.Functions} }
 
 func (*linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
 
@@ -87,7 +116,7 @@ func (*linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenM
 // times out at once.
 func (p *Planner) protect(s *Spec, w *catalog.Workload) {
 	if p.Fragile.QEMUArgs != nil {
-		s.Argv, s.Retries = slices.Concat(s.Argv, p.Fragile.QEMUArgs, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 2
+		s.Argv, s.Retries = slices.Concat(s.Argv, p.Fragile.QEMUArgs, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 3
 	}
 }
 

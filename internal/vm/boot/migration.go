@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
@@ -28,7 +27,7 @@ const aWhile = 20 * time.Millisecond
 // operation, is the migration.
 type migration struct{}
 
-func (*migration) script() script { return script{Start: guest.Ready, End: guest.Done} }
+func (*migration) script() script { return script{Start: catalog.Ready, End: catalog.Finished} }
 
 func (*migration) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
 	err := new(bare).plan(ctx, p, w, s)

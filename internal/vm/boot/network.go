@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
+	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
 // Linux spins until QEMU's main thread has answered on the control queue, which a
@@ -32,7 +33,7 @@ func (d *linuxNet) plan(ctx context.Context, p *Planner, w *catalog.Workload, s 
 		vhost, s.Modules = "on,vhostforce=on", append(s.Modules, "vhost_net")
 	}
 	s.Argv = append(s.Argv, "-netdev", "tap,id=tap,fd=4,vhost="+vhost, "-device", "virtio-net-pci,netdev=tap,romfile=,"+noControlQueue)
-	return p.linux(ctx, w, s, "virtio_net")
+	return d.linux.plan(ctx, p, w, s)
 }
 
 func (d *linuxNet) openTap() (*os.File, error) {
@@ -43,5 +44,6 @@ func (d *linuxNet) openTap() (*os.File, error) {
 		}
 		vhost.Close()
 	}
-	return openTap()
+	tap, err := vmm.OpenTap()
+	return tap, ErrUnsupported.Of(err)
 }

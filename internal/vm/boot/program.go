@@ -22,7 +22,7 @@ type ownProgram struct{ ownGuest }
 
 func (d *ownProgram) script() script {
 	s := d.ownGuest.script()
-	s.Start, s.End, s.Last, s.Functions, s.Prompts = guest.Ready, guest.Done, guest.Ended, guest.Functions, false
+	s.Start, s.End, s.Last, s.Functions, s.Prompts = catalog.Ready, catalog.Finished, guest.Ended, guest.Functions, false
 	return s
 }
 

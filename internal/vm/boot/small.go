@@ -3,18 +3,17 @@ package boot
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/guest"
 	"github.com/kvmbench/kvmbench/internal/vm/smallvmm"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 	"github.com/kvmbench/kvmbench/result"
@@ -34,7 +33,7 @@ type small struct {
 }
 
 func (d *small) script() script {
-	return script{Made: smallvmm.Made, Start: guest.Ready, End: guest.Done, Last: smallvmm.Figures, exitMarks: d.exitMarks}
+	return script{Made: smallvmm.Made, Start: catalog.Ready, End: catalog.Finished, Last: smallvmm.Figures, exitMarks: d.exitMarks}
 }
 
 func (d *small) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) (err error) {
@@ -43,6 +42,9 @@ func (d *small) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec
 		program, err = os.Executable()
 	}
 	s.Argv = []string{program, smallvmm.Word, s.Name}
+	if w.Vhost {
+		s.Modules = []string{"tun", "vhost_net"}
+	}
 	d.From, d.Until, d.Paced = p.Arch.From, p.Arch.Until, w.Paced
 	s.Ops, s.Favour, s.Timeout = min(s.Ops, math.MaxUint8)*smallUnit, p.Lab, time.Minute
 	return err
@@ -50,15 +52,17 @@ func (d *small) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec
 
 // connectSmall waits until the small VMM has made its VM.
 func (r *run) connectSmall(ctx context.Context) ([]vmm.VCPU, error) {
-	rest, err := r.await(ctx, r.Made)
-	if why, lacks := strings.CutPrefix(rest, smallvmm.Lacks); lacks {
-		err = ErrUnsupported.Of(errors.New(why))
+	others, err := r.awaitUnlessLacking(ctx, r.Made)
+	vcpus := []vmm.VCPU{{Thread: r.vm.PID()}}
+	for id := range strings.FieldsSeq(others) {
+		thread, _ := strconv.Atoi(id) // Pinning fails for one that is garbled.
+		vcpus = append(vcpus, vmm.VCPU{Index: len(vcpus), Thread: thread})
 	}
-	return []vmm.VCPU{{Thread: r.vm.PID()}}, err
+	return vcpus, err
 }
 
 func (d *small) measure(ctx context.Context, r *run) error {
-	if r.Favour { // The guest never spins, so its round trip can be steadied too.
+	if r.Favour && r.HostCPUs != 1 { // No vCPU then spins for one that it keeps from running, so the round trip can be steadied too.
 		if err := vmm.Favour(r.vcpus); err != nil {
 			return err
 		}

@@ -40,6 +40,14 @@ type Spec struct {
 	Uniform bool
 	// Repeats is [catalog.Workload.Repeats].
 	Repeats bool
+	// Contended, HostCPUs and Disturbances are the workload's.
+	Contended    bool
+	HostCPUs     int
+	Disturbances []string
+	// Follows names the workload in whose guest it can run. It does so if Takes holds that
+	// guest. If Leaves is set, its own guest is left there.
+	Follows       string
+	Takes, Leaves *Handover `json:"-"`
 	// Recorder, if set, profiles the round trip, or the window where there is none.
 	Recorder *profiler.Recorder `json:"-"`
 	// Twice boots the guest once more, untraced, for its figures and its profile.
@@ -83,6 +91,8 @@ type Planner struct {
 	Lab bool
 	// Host is what a real host's KVM offers.
 	Host host.KVM
+	// KVMModules are those that give the host KVM, and so a guest hypervisor too.
+	KVMModules []string
 	// Fragile is that of the lab, if there is one.
 	Fragile machine.Fragile
 	// Counted is true on the instruction clock.
@@ -113,6 +123,8 @@ type script struct {
 	// and Soon that the guest is about to time its round trip. Start and End bound the
 	// window. Last ends the guest's work, and Functions comes before the names of addresses.
 	Made, Soon, Start, End, Last, Functions string
+	// Batch is the operations in each of a Linux guest's laps, if they are several.
+	Batch uint64
 	// Kept keeps the console's text, for a test.
 	Kept bool
 	// Prompts makes them count before their line has ended.
@@ -145,6 +157,7 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	variant := w.On[p.Arch.Name]
 	s := Spec{Name: w.Name, Kind: w.Kind, Memory: cmp.Or(variant.Memory, w.Memory), Ops: uint64(w.Ops), Exits: variant.Exits, SmallPages: w.SmallPages}
 	s.Driver, s.Repeats, s.Emulated = drivers[w.Kind](), w.Repeats(p.Arch.Name), p.Lab
+	s.Contended, s.HostCPUs, s.Disturbances = w.Contended(), w.HostCPUs, w.Disturbances()
 	if !p.Lab && !w.FixedOps {
 		s.Ops *= 10
 	}
@@ -152,6 +165,9 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 		[]string{"-smp", fmt.Sprint(w.VCPUs), "-m", fmt.Sprint(s.Memory)})
 	if w.SmallPages {
 		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=ram,prealloc=on,size=%dM", s.Memory), "-M", "memory-backend=ram")
+	}
+	if slices.Contains(s.Disturbances, catalog.Invalidated) {
+		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=spare,size=%d", catalog.SpareSize))
 	}
 	err := s.Driver.plan(ctx, p, w, &s)
 	s.Timeout = cmp.Or(p.Timeout, s.Timeout)

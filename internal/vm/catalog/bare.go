@@ -5,6 +5,8 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
+const onlyX86, onlyPOWER = "only x86 has it", "only POWER has it"
+
 func exactly(n uint64, event string, reasons ...string) Exits {
 	return Exits{Event: event, Reasons: reasons, PerOp: n}
 }
@@ -38,11 +40,7 @@ func APICProbe() *Workload {
 // bareMetal lists the assembly guests. Each has a source file of its name in
 // the folder of each architecture that it runs on.
 func bareMetal() []*Workload {
-	const (
-		vmexit, hcall, mmio, ioport, msr = result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR
-
-		onlyX86 = "only x86 has it"
-	)
+	const vmexit, hcall, mmio, ioport, msr = result.VMExit, result.HCall, result.MMIO, result.IOPort, result.MSR
 	loop := Definition{Kind: Bare, Loop: true, Ops: 20, VCPUs: 1, Memory: 256}
 	mixed, pair, faults := loop, loop, loop
 	mixed.Loop = false

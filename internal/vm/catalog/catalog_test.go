@@ -28,8 +28,8 @@ var _ = Describe("the catalogue", func() {
 	})
 
 	It("has a guest exactly where a workload claims one, and a reason elsewhere", func() {
-		claimed := []string{"guests/amd64/" + APICProbe().Name + ".bin"}
-		for _, w := range slices.Concat(bareMetal(), small()) {
+		claimed := []string{"guests/amd64/" + APICProbe().Name + ".bin", "guests/amd64/inner.bin"}
+		for _, w := range slices.Concat(bareMetal(), small(), contended()) {
 			for _, arch := range machine.All {
 				_, on := w.On[arch.Name]
 				supported := w.Unsupported(arch.Name) == ""
@@ -87,6 +87,33 @@ var _ = Describe("the catalogue", func() {
 		Expect(Select(nil, "", nil, nil)).To(WithTransform(names, And(ContainElements("cpuid", "mmio-kernel"), Not(ContainElement("linux-boot")))))
 		Expect(Select([]string{"halt", "HALT", "cpuid"}, "", nil, nil)).To(WithTransform(names, Equal([]string{"halt", "cpuid"})))
 		Expect(Select([]string{"halt"}, "full", nil, nil)).To(HaveLen(len(All())))
+	})
+
+	It("lays sizes and disturbances over a workload, and gives that a hash of its own", func() {
+		all, err := Select([]string{"memslot", "MemSlot+9slots+Moved+3slots", "memslot+9slots+moved+3slots"}, "", nil, nil)
+		Expect(names(all), err).To(Equal([]string{"memslot", "memslot+9slots+moved+3slots"}))
+		w := all[1]
+		Expect([]int{w.Size(Slots), w.Size(VCPUs), w.HostCPUs}).To(Equal([]int{12, 0, 2}))
+		Expect(w.Disturbances()).To(ConsistOf(Moved))
+		Expect(w.Hash("amd64")).NotTo(Equal(all[0].Hash("amd64")))
+		Expect([]bool{w.Repeats("amd64"), all[0].Repeats("amd64"), all[0].Contended()}).To(Equal([]bool{false, true, false}))
+		Expect(Shipped(w.Name)).To(Equal(w))
+	})
+
+	DescribeTable("refuses what cannot be laid over a workload", func(name, cause string) {
+		Expect(Select([]string{name}, "", nil, nil)).Error().To(MatchError(ContainSubstring(cause)))
+	}, Entry(nil, "cpuid+4vcpus", "the small VMM does not run it"), Entry(nil, "xsave+0vcpus", "choose moved"), Entry(nil, "xsave+", "choose moved"),
+		Entry(nil, "xsave+busy+busy", "twice"), Entry(nil, "migration+busy", "does not control"), Entry(nil, "nothing+busy", `no workload "nothing"`))
+
+	It("has each workload that shares a guest right after the one whose guest it is, with the same VM", func() {
+		all := linux()
+		for i, w := range all {
+			if w.Guest != "" {
+				own, shared := w.Definition, all[i-1].Definition
+				own.Guest, own.Ops, own.FixedOps, own.Batch = "", shared.Ops, shared.FixedOps, 0
+				Expect(all[i-1]).To(And(HaveField("Name", w.Guest), HaveField("On", w.On), HaveField("Definition", own)), w.Name)
+			}
+		}
 	})
 
 	It("refuses unknown workloads and suites", func() {

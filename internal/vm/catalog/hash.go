@@ -36,7 +36,8 @@ func (w *Workload) Hash(arch string) string {
 	sum := sha256.Sum256([]byte(object(
 		`"Definition":`+object(field("Kind", kind), ifSet("Revision", w.Revision), ifSet("Loop", w.Loop), ifSet("Ops", w.Ops),
 			ifSet("FixedOps", w.FixedOps), ifSet("VCPUs", w.VCPUs), ifSet("Memory", w.Memory), ifSet("SmallPages", w.SmallPages),
-			ifSet("Guest", w.Guest), ifSet("Paced", w.Paced), ifSet("Vhost", w.Vhost)),
+			ifSet("Guest", w.Guest), ifSet("Paced", w.Paced), ifSet("Vhost", w.Vhost),
+			ifSet("HostCPUs", w.HostCPUs), ifSet("Batch", w.Batch), ifAny("Extras", w.Extras)),
 		`"Variant":`+object(ifAny("Exits", exits), ifAny("QEMUArgs", variant.QEMUArgs), ifSet("Memory", variant.Memory), ifAny("Answers", variant.Answers)),
 		user)))
 	return fmt.Sprintf("%x", sum[:8])

@@ -1,12 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/internal/vm/parts/debian"
@@ -24,9 +24,16 @@ func ForProgram(words []string) Custom {
 	return Custom{Name: name, Program: words}
 }
 
+// Shipped returns the workload of a name, which may have extras, or nil.
+func Shipped(name string) *Workload {
+	all := All()
+	w, _ := laidOver(all, name) // A name without extras is not laid over anything.
+	return cmp.Or(named(all, name), w)
+}
+
 // IsShipped reports whether a workload that ships has the name.
 func IsShipped(name string) bool {
-	return slices.ContainsFunc(All(), func(w *Workload) bool { return strings.EqualFold(w.Name, name) })
+	return Shipped(name) != nil
 }
 
 // Executable returns the file that a command's first word names: on the PATH, or

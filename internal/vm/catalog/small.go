@@ -52,10 +52,20 @@ func halts(amd64, arm64 [2]uint32) map[string]Variant {
 	}
 }
 
+// hcalls returns the variant of a POWER guest that makes each of these calls once. A
+// bare-metal host finishes some where no tracepoint sees them.
+func hcalls(names ...string) map[string]Variant {
+	var v Variant
+	for _, name := range names {
+		v.Exits = append(v.Exits, optional(exactly(1, result.HCall, name)))
+	}
+	return map[string]Variant{"ppc64le": v}
+}
+
 // small lists the guests of the small VMM. Package smallvmm holds the VMM's side
 // of each, under the same name.
 func small() []*Workload {
-	const onlyX86, noNesting = "only x86 has it", "only x86 has a guest hypervisor so far"
+	const noNesting = "only x86 has a guest hypervisor so far"
 	const noController = "the small VMM makes no interrupt controller on POWER"
 	const noPolling = "KVM does not poll on POWER9 and later"
 	with := func(guest string, ops int) Definition {
@@ -63,6 +73,8 @@ func small() []*Workload {
 	}
 	waits := with("ask", 1)
 	waits.FixedOps, waits.Paced = true, true
+	stream := with("stream", 2)
+	stream.Vhost = true
 	x86 := func(exits ...Exits) map[string]Variant { return map[string]Variant{"amd64": causes(exits...)} }
 	and := func(on map[string]Variant, arm64 ...Exits) map[string]Variant {
 		on["arm64"] = causes(arm64...).notWith(host.NoGICv3)
@@ -77,6 +89,34 @@ func small() []*Workload {
 		Name: "xsave", Quick: true, Definition: with("xsave", 50), Elsewhere: onlyX86, On: only(asking(Exits{}), "amd64"),
 		Measures: "an exit to the VMM with all XSAVE state turned on",
 		Catches:  "extended state switched needlessly on each entry",
+	}, {
+		Name: "guest-state", Since: 2, Definition: with("guest-state", 20), Elsewhere: onlyX86, On: only(asking(Exits{}), "amd64"),
+		Measures: "an exit to the VMM from a guest whose XCR0 and MSRs are not the host's",
+		Catches:  "slower switching of what differs from the host",
+	}, {
+		Name: "cr-toggle", Since: 2, Quick: true, Definition: with("cr-toggle", 20), Elsewhere: onlyX86, On: x86(exactly(1, result.VMExit, "cpuid", "CPUID")),
+		Measures: "toggles of CR0.WP and CR4.PGE, and a CPUID",
+		Catches:  "the MMU being reset on either toggle",
+	}, {
+		Name: "kvmclock", Since: 2, Quick: true, Definition: with("kvmclock", 20), Elsewhere: onlyX86, On: x86(exactly(1, result.MSR, "0x4b564d01:W")),
+		Measures: "one of eight vCPUs renewing its kvmclock",
+		Catches:  "a lost master clock, and slower clock updates",
+	}, {
+		Name: "dma-hcalls", Since: 2, Definition: with("dma-hcalls", 20), Elsewhere: onlyPOWER, On: hcalls("H_PUT_TCE", "H_GET_TCE", "H_PUT_TCE_INDIRECT", "H_STUFF_TCE"),
+		Measures: "mapping and unmapping pages for a device's DMA",
+		Catches:  "slower I/O in guests that use the IOMMU",
+	}, {
+		Name: "memory-hcalls", Since: 2, Definition: with("memory-hcalls", 20), Elsewhere: onlyPOWER, On: hcalls("H_PAGE_INIT", "H_RPT_INVALIDATE", "H_REGISTER_VPA", "H_PROD", "H_CONFER"),
+		Measures: "clearing a page, flushing the TLB, registering the VPA, a prod and a yield",
+		Catches:  "slower paravirtual memory and scheduling calls",
+	}, {
+		Name: "xics", Since: 2, Definition: with("xics", 20), Elsewhere: onlyPOWER, On: hcalls("H_XIRR", "H_EOI"),
+		Measures: "an interrupt to oneself through KVM's own controller",
+		Catches:  "a slower interrupt controller in the kernel",
+	}, {
+		Name: "vhost-stream", Since: 2, Definition: stream, On: asking(Exits{}),
+		Measures: "64 frames each way through vhost's full queues, with no driver's work",
+		Catches:  "work added to each packet",
 	}, {
 		Name: "fp-switch", Definition: with("fp-switch", 20), Elsewhere: "only arm64 switches these registers lazily", On: only(asking(Exits{}), "arm64"),
 		Measures: "an exit to the VMM from a guest that uses floating point",
@@ -94,7 +134,7 @@ func small() []*Workload {
 		Measures: "setting a debug register, and the exit after that",
 		Catches:  "slower switching of debug registers",
 	}, {
-		Name: "debug-switch", Since: 2, Definition: with("debug-switch", 20), Elsewhere: onlyX86,
+		Name: "debug-switch", Since: 2, Quick: true, Definition: with("debug-switch", 20), Elsewhere: onlyX86,
 		On:       x86(Exits{Event: result.VMExit, Reasons: []string{"write_dr7", "DR_ACCESS"}, PerOp: 1, AtLeast: true}),
 		Measures: "six writes of debug registers, as in a switch of tasks",
 		Catches:  "an exit for each access to a debug register",
@@ -127,7 +167,7 @@ func small() []*Workload {
 		Measures: "an NMI to oneself, and the return from it",
 		Catches:  "slower watchdogs and profilers in guests",
 	}, {
-		Name: "smi", Definition: with("smi", 10), Elsewhere: onlyX86, On: x86(optional(exactly(1, result.MSR, "0x830:W"))),
+		Name: "smi", Since: 2, Quick: true, Definition: with("smi", 10), Elsewhere: onlyX86, On: x86(optional(exactly(1, result.MSR, "0x830:W"))),
 		Measures: "entering and leaving system management mode",
 		Catches:  "slower UEFI firmware with Secure Boot",
 	}, {
@@ -174,7 +214,7 @@ func small() []*Workload {
 		Measures: "32 faults that the VMM serves through userfaultfd",
 		Catches:  "slower post-copy migration and restoring of snapshots",
 	}, {
-		Name: "async-fault", Definition: with("async-fault", 2), Elsewhere: onlyX86,
+		Name: "async-fault", Since: 2, Quick: true, Definition: with("async-fault", 2), Elsewhere: onlyX86,
 		// KVM waits in place when it has another event for the guest, so half will do.
 		On:       x86(Exits{Event: result.MSR, Reasons: []string{"0x4b564d07:W"}, PerOp: SmallPagesTouched / 2, AtLeast: true}),
 		Measures: "the same, with the guest told to wait for each page",
@@ -192,7 +232,7 @@ func small() []*Workload {
 		Measures: "dirtying 32 pages, collected from the ring",
 		Catches:  "the same, with the dirty ring",
 	}, {
-		Name: "dirty-toggle", Definition: with("touch-pairs", 10), On: asking(Exits{}),
+		Name: "dirty-toggle", Since: 2, Quick: true, Definition: with("touch-pairs", 10), On: asking(Exits{}),
 		Measures: "starting or stopping dirty logging of huge pages",
 		Catches:  "slower splitting of huge pages, or pages that stay split",
 	}, {

@@ -37,6 +37,18 @@ const (
 	Program Kind = "program"
 )
 
+// What every shipped guest prints. Numbers are hexadecimal.
+const (
+	// Ready is followed by the clock's frequency (0 if the guest does not know
+	// it), the operations in a batch, and each batch's ticks. The guest then
+	// waits to be told how many operations to do.
+	Ready = "kvmbench: ready"
+	// Finished is followed by the number of operations done.
+	Finished = "kvmbench: done"
+	// Lacks follows a guest's or a VMM's first mark if the host cannot run the workload. The reason comes next.
+	Lacks = " nothing, since "
+)
+
 // Edition numbers the sets of workloads that releases ship. The first had 0. Raise it
 // with the first new workload after a release, so that older baselines still pass.
 const Edition = 2
@@ -49,7 +61,7 @@ type Workload struct {
 	Quick             bool
 	// Varies is true for a guest with no operating system whose boots differ even so.
 	Varies bool
-	// Since is the [Edition] that added the workload.
+	// Since is the [Edition] that added the workload, or that put it in the quick suite.
 	Since int
 	Definition
 	// On holds the architectures that the workload runs on. A user's has none.
@@ -63,7 +75,8 @@ type Workload struct {
 // Definition is what makes two runs of a workload comparable.
 type Definition struct {
 	Kind Kind
-	// Guest names the image of a guest of the small VMM, since workloads share them.
+	// Guest names the image of a guest of the small VMM, since workloads share them. In a
+	// Linux workload it names the one whose guest it shares, which comes before it.
 	Guest string
 	// Revision is raised when a guest's operation changes.
 	Revision int
@@ -86,6 +99,12 @@ type Definition struct {
 	// so that each page faults by itself. The memory is allocated
 	// beforehand, which keeps the state of the host's allocator out of a fault.
 	SmallPages bool
+	// HostCPUs, if set, is how many of the host's CPUs it runs on.
+	HostCPUs int
+	// Batch, if set, is how many operations a Linux guest does at once.
+	Batch int
+	// Extras are what is laid over it. They follow its name, each after a plus.
+	Extras []string
 }
 
 // Variant is a workload on one architecture.
@@ -139,7 +158,17 @@ func (w *Workload) Repeats(arch string) bool {
 }
 
 // All returns the workloads that ship.
-func All() []*Workload { return slices.Concat(bareMetal(), small(), linux()) }
+func All() []*Workload {
+	all := slices.Concat(bareMetal(), small(), contended())
+	return slices.Concat(all, grown(all), linux())
+}
+
+func named(among []*Workload, name string) *Workload {
+	if i := slices.IndexFunc(among, func(w *Workload) bool { return strings.EqualFold(w.Name, name) }); i >= 0 {
+		return among[i]
+	}
+	return nil
+}
 
 // IsFile reports whether a word that names no workload is a path. A workload's
 // own name may hold dots.
@@ -161,12 +190,7 @@ func Select(names []string, suite string, files, trees []string, custom ...Custo
 	case suite != "":
 		return nil, fmt.Errorf("there is no suite %q; choose quick or full", suite)
 	}
-	find := func(name string) *Workload {
-		if i := slices.IndexFunc(known, func(w *Workload) bool { return strings.EqualFold(w.Name, name) }); i >= 0 {
-			return known[i]
-		}
-		return nil
-	}
+	find := func(name string) *Workload { return named(known, name) }
 	define := func(path string) (*Workload, error) {
 		w, err := ReadFile(path)
 		if err != nil {
@@ -219,16 +243,17 @@ func Select(names []string, suite string, files, trees []string, custom ...Custo
 		}
 	}
 	for _, name := range names {
+		var err error
 		w := find(name)
-		if w == nil && !IsFile(name) {
-			return nil, fmt.Errorf("there is no workload %q; \"kvmbench list\" shows them, and your own is named by its YAML file", name)
-		}
-		if w == nil {
-			var err error
+		switch {
+		case w == nil && IsFile(name):
 			w, err = define(name)
-			if err != nil {
-				return nil, err
-			}
+		case w == nil:
+			w, err = laidOver(known, name)
+			known = append(known, w)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if !slices.Contains(chosen, w) {
 			chosen = append(chosen, w)

@@ -15,16 +15,6 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 )
 
-// What every shipped guest, bare-metal too, prints. Numbers are hexadecimal.
-const (
-	// Ready is followed by the clock's frequency (0 if the guest does not know
-	// it), the operations in a batch, and each batch's ticks. The guest then
-	// waits to be told how many operations to do.
-	Ready = "kvmbench: ready"
-	// Done is followed by the number of operations done.
-	Done = "kvmbench: done"
-)
-
 // Soon is what a Linux guest prints before it rests and then times its round trip.
 const Soon = "kvmbench: soon"
 

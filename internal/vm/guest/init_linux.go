@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
+	"github.com/kvmbench/kvmbench/internal/trace/guestsym"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 )
@@ -23,16 +28,21 @@ func init() {
 	if !role.Playing() || os.Getpid() != 1 {
 		return
 	}
-	if err := serve(os.Args[len(os.Args)-1]); err != nil {
-		fmt.Println("kvmbench: the guest failed:", err)
-		_ = unix.IoctlSetInt(1, unix.TCSBRK, 1) // Let the message out before the panic.
-		os.Exit(1)
+	err := serve(os.Args[len(os.Args)-1])
+	for err == nil { // After a window, the host asks for the functions at some addresses, or for another workload.
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		if name := strings.TrimSpace(line); operations[name].prepare != nil {
+			err = serve(name)
+		} else {
+			nameFunctions(line)
+		}
 	}
-	nameFunctions()
-	for {
-		time.Sleep(time.Hour)
-	}
+	fmt.Println("kvmbench: the guest failed:", err)
+	_ = unix.IoctlSetInt(1, unix.TCSBRK, 1) // Let the message out before the panic.
+	os.Exit(1)
 }
+
+var boot = sync.OnceValue(kernel.Boot)
 
 // quieten keeps all but the operations from causing exits. It puts off the timers
 // of the Go runtime's threads, and waits for the work that follows a boot.
@@ -44,21 +54,26 @@ func serve(workload string) error {
 	if workload == ProgramWorkload {
 		return runProgram()
 	}
-	prepare, ok := operations[workload]
+	work, ok := operations[workload]
 	if !ok { // The boot itself is the operation.
-		fmt.Println(Ready, 0, 0)
+		fmt.Println(catalog.Ready, 0, 0)
 		return nil
-	}
-	if err := kernel.Boot(); err != nil {
-		return err
 	}
 	// An echo of the host's request would be exits in the window.
 	if modes, err := unix.IoctlGetTermios(0, unix.TCGETS); err == nil {
 		modes.Lflag &^= unix.ECHO
 		_ = unix.IoctlSetTermios(0, unix.TCSETS, modes)
 	}
-	operation, err := prepare()
-	if err != nil {
+	batch := max(1, catalog.Shipped(workload).Batch)
+	var operation func() error
+	err := boot()
+	if err == nil {
+		operation, err = work.prepare(batch)
+	}
+	if err != nil && work.needs != "" {
+		fmt.Printf("%s%sit needs %s (%v)\n", Soon, catalog.Lacks, work.needs, err)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	fmt.Println(Soon)
@@ -66,16 +81,13 @@ func serve(workload string) error {
 		return err
 	}
 	repeat := func(n int) (done int) {
-		for ; done < n && err == nil; done++ {
+		for ; done < n && err == nil; done += batch {
 			err = operation()
 		}
 		return done
 	}
-	repeat(warmUp)
-	times := make([]time.Duration, 1000)
-	if workload == "linux-idle" {
-		times = times[:200] // Its operations are long.
-	}
+	repeat(max(warmUp, 4*batch))
+	times := make([]time.Duration, work.laps)
 	for i := range times {
 		profiler.BeginLap()
 		began := time.Now()
@@ -94,13 +106,25 @@ func serve(workload string) error {
 	for _, took := range times {
 		sum += took
 	}
-	fmt.Printf("%s %x %x %x\n", Ready, int(time.Second), len(times), int(sum))
+	fmt.Printf("%s %x %x %x\n", catalog.Ready, int(time.Second), batch*len(times), int(sum))
 	var asked int
 	if _, err := fmt.Fscanln(bufio.NewReader(os.Stdin), &asked); err != nil {
 		return err
 	}
 	if done := repeat(asked); err == nil {
-		fmt.Printf("%s %x\n", Done, done)
+		fmt.Printf("%s %x\n", catalog.Finished, done)
 	}
 	return err
+}
+
+// nameFunctions answers a line of addresses with [Functions].
+func nameFunctions(question string) {
+	_ = unix.Mount("proc", "/proc", "proc", 0, "")  // A guest that only boots has not mounted it.
+	table, _ := guestsym.ReadFile("/proc/kallsyms") // Without it, no address has a name.
+	var names []string
+	for word := range strings.FieldsSeq(question) {
+		address, _ := strconv.ParseUint(word, 16, 64)
+		names = append(names, table.Name(address))
+	}
+	fmt.Println(Functions, strings.Join(names, ","))
 }

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -9,16 +10,33 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kvmbench/kvmbench/internal/vm/smallvmm"
 )
 
-// operations maps each workload to a function that prepares its operation.
-var operations = map[string]func() (func() error, error){
-	"linux-idle":   idle,
-	"linux-wakeup": wakeup,
-	"linux-memory": memory,
-	"linux-block":  block,
-	"linux-net":    network,
-	"linux-vhost":  network,
+// operation is a workload's work in a guest.
+type operation struct {
+	// prepare returns what does so many operations at once.
+	prepare func(batch int) (func() error, error)
+	// laps is how often that is timed. Long ones have fewer.
+	laps int
+	// needs, if set, is what a host or a guest kernel lacks when it cannot be prepared.
+	needs string
+}
+
+var operations = map[string]operation{
+	"linux-idle":         {idle, 200, ""},
+	"linux-clock":        {clock, 200, ""},
+	"linux-wakeup":       {wakeup, 1000, ""},
+	"linux-hyperv":       {hyperv, 1000, "Hyper-V's interfaces in the host's KVM and in the guest kernel"},
+	"linux-nested":       {nested, 400, "nested guests on the host, and KVM in the guest kernel"},
+	"linux-memory":       {memory, 1000, ""},
+	"linux-block":        {block, 1000, ""},
+	"linux-block-stream": {block, 40, ""},
+	"linux-net":          {network, 1000, ""},
+	"linux-net-stream":   {network, 60, ""},
+	"linux-vhost":        {network, 1000, ""},
+	"linux-vhost-stream": {network, 60, ""},
 }
 
 // raw makes a system call behind the Go scheduler's back. A call that it knew
@@ -31,7 +49,7 @@ func raw(number, fd uintptr, buffer []byte) error {
 }
 
 // idle sleeps long enough for the ticks of both guest and host to stop.
-func idle() (func() error, error) {
+func idle(int) (func() error, error) {
 	sleep := unix.NsecToTimespec(int64(10 * time.Millisecond))
 	return func() error {
 		if _, _, errno := unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&sleep)), 0, 0); errno != 0 {
@@ -41,7 +59,26 @@ func idle() (func() error, error) {
 	}, nil
 }
 
-func wakeup() (func() error, error) {
+func clock(batch int) (func() error, error) {
+	began := time.Now()
+	return func() error {
+		for range batch {
+			_ = time.Since(began) // It reads the clock once, through the vDSO.
+		}
+		return nil
+	}, nil
+}
+
+func hyperv(batch int) (func() error, error) {
+	if clocks, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/available_clocksource"); !bytes.Contains(clocks, []byte("hyperv")) {
+		return nil, errors.New("the guest has no clock of Hyper-V's")
+	}
+	return wakeup(batch)
+}
+
+func nested(int) (func() error, error) { return smallvmm.Inner() }
+
+func wakeup(int) (func() error, error) {
 	if err := os.WriteFile("/sys/devices/system/cpu/cpu1/online", []byte("1"), 0); err != nil {
 		return nil, fmt.Errorf("cannot start the second vCPU: %w", err)
 	}
@@ -71,7 +108,7 @@ func wakeup() (func() error, error) {
 // memory touches eight pages and frees six. The two that it keeps make the guest
 // reach for memory that the host has not yet mapped. It stays within one mapping,
 // since the cost of a new one depends on how the Go runtime laid out its own.
-func memory() (func() error, error) {
+func memory(int) (func() error, error) {
 	const pages, kept, most = 8, 2, 1 << 14
 	size := os.Getpagesize()
 	allocate := func(n, flags int) ([]byte, error) {
@@ -93,11 +130,16 @@ func memory() (func() error, error) {
 	}, errors.Join(smallErr, usedErr, err)
 }
 
-func block() (func() error, error) {
+// block reads 4 KiB. A batch is one read that the kernel has to cut into a request for each page.
+func block(batch int) (func() error, error) {
 	disk, err := unix.Open("/dev/vda", unix.O_RDONLY|unix.O_DIRECT, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the virtio disk: %w; the guest kernel needs VIRTIO_PCI and VIRTIO_BLK", err)
 	}
-	buffer, err := unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
-	return func() error { return raw(unix.SYS_PREAD64, uintptr(disk), buffer) }, err
+	size := 4096
+	if batch > 1 {
+		size, err = batch*os.Getpagesize(), os.WriteFile("/sys/block/vda/queue/max_sectors_kb", fmt.Append(nil, os.Getpagesize()>>10), 0)
+	}
+	buffer, unmapped := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	return func() error { return raw(unix.SYS_PREAD64, uintptr(disk), buffer) }, errors.Join(err, unmapped)
 }

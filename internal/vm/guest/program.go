@@ -16,8 +16,8 @@ import (
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 )
 
-// A guest that is told to run ProgramWorkload prints [Ready] and waits for a line.
-// It then runs the program, prints [Done] with the nanoseconds, and waits for another.
+// A guest that is told to run ProgramWorkload prints [catalog.Ready] and waits for a line.
+// It then runs the program, prints [catalog.Finished] with the nanoseconds, and waits for another.
 // Last come the program's output, and Ended with the reason if it failed.
 const (
 	ProgramWorkload = "program"

@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
+	"github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
 // runProgram keeps the program's output in a file until the window has closed,
@@ -35,11 +37,11 @@ func runProgram() error {
 	program := &exec.Cmd{Path: p.Path, Args: p.Args, Dir: p.Dir, Stdout: output, Stderr: output,
 		Env: []string{"HOME=/tmp", "PATH=" + strings.Join(slices.Compact(path), ":")}}
 	host := bufio.NewScanner(os.Stdin)
-	fmt.Println(Ready)
+	fmt.Println(catalog.Ready)
 	host.Scan()
 	began := time.Now()
 	failure := program.Run()
-	fmt.Printf("%s %x\n", Done, int64(time.Since(began)))
+	fmt.Printf("%s %x\n", catalog.Finished, int64(time.Since(began)))
 	host.Scan()
 	if _, err := io.Copy(os.Stdout, io.NewSectionReader(output, 0, 1<<40)); err != nil {
 		return err
@@ -63,6 +65,6 @@ func furnish() error {
 	for _, cpu := range cpus {
 		err = errors.Join(err, os.WriteFile(cpu, []byte("1"), 0))
 	}
-	_, _ = BringUp("lo", nil) // A kernel may have no network.
+	_, _ = vmm.BringUp("lo", nil) // A kernel may have no network.
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -37,6 +38,9 @@ type collector struct {
 	repeating bool
 }
 
+// crowdEmulator is the part that plays the lab of workloads that ask for several CPUs.
+const crowdEmulator = "emulator of several CPUs"
+
 func newCollector(s *stage.Stage, boots []int) *collector {
 	c := &collector{stage: s, wanted: map[string]int{}, begun: map[string]int{}, contention: map[*stage.Stage]func() host.Contention{}}
 	c.unsteady = map[string][]*result.Profile{}
@@ -47,7 +51,7 @@ func newCollector(s *stage.Stage, boots []int) *collector {
 	for _, w := range s.Workloads {
 		entry := result.Workload{Name: w.Name, Since: w.Since, Test: w.User != nil && w.User.Test != nil, Unsupported: s.Unsupported(w)}
 		if entry.Unsupported == "" {
-			entry.Hash, entry.Loop, entry.Varies = w.Hash(s.Arch.Name), w.Loop, w.Varies
+			entry.Hash, entry.Loop, entry.Varies, entry.Contended = w.Hash(s.Arch.Name), w.Loop, w.Varies, w.Contended()
 		}
 		c.result.Workloads = append(c.result.Workloads, entry)
 	}
@@ -61,9 +65,15 @@ func (c *collector) take(e event, from *stage.Stage) {
 	w := c.result.Workload(e.Workload)
 	c.noteFaults(e.Log)
 	switch {
+	case e.Origin != nil && from.Options.LabCPUs != c.stage.Options.LabCPUs:
+		o := &c.result.Origin
+		o.Capture, o.Parts = cmp.Or(o.Capture, e.Origin.Capture), maps.Clone(o.Parts)
+		o.Parts[crowdEmulator] = from.Describe(*e.Origin).Parts["emulator"]
 	case e.Origin != nil:
-		c.result.Origin = from.Describe(*e.Origin)
-		c.result.Origin.Edition = catalog.Edition
+		if c.result.Origin.Capture == "" {
+			c.result.Origin = from.Describe(*e.Origin)
+			c.result.Origin.Edition = catalog.Edition
+		}
 	case w == nil, w.Unsupported != "", e.Error != nil && w.Error != "": // Another lab has said so.
 	case e.Error != nil && errors.Is(e.Error, boot.ErrUnsupported) && len(w.Boots) == 0:
 		*w = result.Workload{Name: w.Name, Since: w.Since, Test: w.Test, Unsupported: e.Error.Text}

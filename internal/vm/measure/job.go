@@ -70,14 +70,22 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 	}
 	log := host.This.KernelLog(j.OwnHost)
 	defer log.Close()
-	failed, described := map[string]bool{}, false
+	if slices.Max(j.Boots) == 0 {
+		emit(event{Origin: &origin})
+	}
+	failed, described, guest := map[string]bool{}, false, &boot.Handover{}
+	defer guest.Close()
+	due := func(i, round int) bool { return i < len(j.Specs) && !failed[j.Specs[i].Name] && round < j.Boots[i] }
 	for round := range slices.Max(j.Boots) {
 		for i, spec := range j.Specs {
-			if failed[spec.Name] || round >= j.Boots[i] {
+			if !due(i, round) {
 				continue
 			}
 			emit(event{Workload: spec.Name})
-			spec.Recorder = recorder
+			spec.Recorder, spec.Takes = recorder, guest
+			if due(i+1, round) && j.Specs[i+1].Follows == spec.Name {
+				spec.Leaves = guest
+			}
 			e := runBoot(ctx, spec, trace, j.Console)
 			if ctx.Err() != nil {
 				return ctx.Err()

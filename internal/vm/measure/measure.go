@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kvmbench/kvmbench/internal/base/fault"
+	"github.com/kvmbench/kvmbench/internal/vm/boot"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
+	"github.com/kvmbench/kvmbench/internal/vm/lab"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 	"github.com/kvmbench/kvmbench/result"
@@ -34,7 +37,7 @@ func Run(ctx context.Context, o config.Options) (*result.Result, error) {
 func On(ctx context.Context, s *stage.Stage) (*result.Result, error) {
 	boots := bootsOf(s.Specs, s.Options.Boots, s.Counted)
 	c := newCollector(s, boots)
-	run := func(boots []int) error { return runShares(ctx, s, share(s.Specs, boots, s.Labs()), c) }
+	run := func(boots []int) error { return runOnHosts(ctx, s, boots, c) }
 	err := run(boots)
 	if err == nil {
 		s.Options.Refresh = false
@@ -52,6 +55,36 @@ func On(ctx context.Context, s *stage.Stage) (*result.Result, error) {
 		return nil, err
 	}
 	return c.snapshot(), err
+}
+
+// runOnHosts boots what fits the stage's host, and then in a larger lab what asks for
+// several CPUs. The first host describes the run, even if it has nothing to boot.
+func runOnHosts(ctx context.Context, s *stage.Stage, boots []int, c *collector) error {
+	crowded, asks := s.Crowded()
+	here, there := slices.Clone(boots), make([]int, len(boots))
+	for i, spec := range s.Specs {
+		if asks(spec) {
+			here[i], there[i] = 0, boots[i]
+		}
+	}
+	if slices.Max(here) > 0 || c.result.Origin.Arch == "" {
+		if err := runShares(ctx, s, share(s.Specs, here, s.Labs()), c); err != nil {
+			return err
+		}
+	}
+	if slices.Max(there) == 0 {
+		return nil
+	}
+	err := runShares(ctx, crowded, share(s.Specs, there, s.Labs()), c)
+	if ctx.Err() != nil || !errors.Is(err, lab.ErrOldEmulator) && !errors.Is(err, lab.ErrUnfit) {
+		return err
+	}
+	for _, spec := range s.Specs {
+		if asks(spec) {
+			c.take(event{Workload: spec.Name, Error: fault.Portable(boot.ErrUnsupported.Of(errors.New(fault.Summary(err))))}, s)
+		}
+	}
+	return nil
 }
 
 // runShares boots each share on a host of its own, all at once. The first host that fails ends the others.

@@ -48,11 +48,17 @@ func share(specs []boot.Spec, boots []int, labs int) [][]int {
 		shares[lab] = make([]int, len(specs))
 	}
 	loads := make([]int, len(shares))
-	for _, i := range order {
+	follows := func(i int) bool {
+		return i > 0 && i < len(specs) && specs[i].Follows != "" && specs[i].Follows == specs[i-1].Name && boots[i] == boots[i-1]
+	}
+	for _, i := range slices.DeleteFunc(order, follows) {
 		for range boots[i] {
 			lab := slices.Index(loads, slices.Min(loads))
 			shares[lab][i]++
 			loads[lab] += cost(specs[i])
+			if follows(i + 1) { // It needs no guest of its own there.
+				shares[lab][i+1]++
+			}
 		}
 	}
 	return shares

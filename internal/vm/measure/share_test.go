@@ -40,6 +40,11 @@ var _ = Describe("A run's boots", func() {
 		}
 	})
 
+	It("keep a workload in the lab of the one whose guest it shares", func() {
+		leader, follower := boot.Spec{Name: "a", Kind: catalog.Linux}, boot.Spec{Follows: "a", Kind: catalog.Linux}
+		Expect(share([]boot.Spec{linux, leader, follower}, []int{1, 3, 3}, 2)).To(Equal([][]int{{1, 1, 1}, {0, 2, 2}}))
+	})
+
 	It("start no lab for less work than starting it", func() {
 		Expect(share([]boot.Spec{bare}, []int{3}, 8)).To(Equal([][]int{{3}}))
 		Expect(share([]boot.Spec{linux}, []int{1}, 8)).To(Equal([][]int{{1}}))

@@ -31,7 +31,11 @@ func dirtyBitmap(v *vmm) {
 		v.vm.enable(capManualProtect, 1)
 	}
 	bitmap := anonymous(pageSize, unix.MADV_NOHUGEPAGE)
+	spare := unused(pageSize + len(v.spare)/pageSize/8)
 	v.harvest(func() int {
+		if v.spare != nil {
+			pass(v.vm, getDirtyLog, &[2]uint64{spareSlot, address(spare)})
+		}
 		pass(v.vm, getDirtyLog, &[2]uint64{areaSlot, address(bitmap)})
 		if manual {
 			pass(v.vm, clearDirtyLog, &[3]uint64{areaSlot | pages<<32, 0, address(bitmap)})

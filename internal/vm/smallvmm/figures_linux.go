@@ -17,6 +17,8 @@ import (
 type figures struct {
 	timers     []*timer
 	statistics []statistic
+	// last, if set, gives one more at the end.
+	last func() result.Figure
 	// files hold the statistics, and before their values when the window opened.
 	files  []*os.File
 	before map[string]float64
@@ -116,6 +118,9 @@ func (f *figures) all(ops uint64) []result.Figure {
 		slices.Sort(t.times)
 		t.Value = float64(t.times[len(t.times)/2])
 		all = append(all, t.Figure)
+	}
+	if f.last != nil {
+		all = append(all, f.last())
 	}
 	now := f.readStatistics()
 	for _, s := range f.statistics {

@@ -3,8 +3,6 @@ package smallvmm
 import (
 	"runtime"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // wiring is the three calls' arguments that join a doorbell straight to an interrupt,
@@ -17,8 +15,7 @@ type wiring struct {
 
 func newWiring() *wiring {
 	const isPort, isPin, isMSI, apic, vector = 2, 1, 2, 0xfee00000, 0x40
-	event, err := unix.Eventfd(0, 0)
-	check("eventfd", err)
+	event := newEvent()
 	w := &wiring{[14]uint32{0: 1, 3: isPin}, [8]uint32{uint32(event)}, [16]uint32{2: virtDoorbell, 4: 1, 5: uint32(event)}}
 	if runtime.GOARCH == "amd64" {
 		const line = 24

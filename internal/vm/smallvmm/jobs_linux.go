@@ -7,40 +7,56 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kvmbench/kvmbench/result"
 )
 
 // jobs has the VMM's side of each workload. A job adds the vCPU, and sets what the
 // VMM does when the guest asks.
 var jobs = map[string]func(*vmm){
-	"xsave":        xsave,
-	"cpu-state":    withXSAVE,
-	"fp-switch":    alone,
-	"debug-regs":   alone,
-	"debug-switch": alone,
-	"xapic":        alone,
-	"nmi":          alone,
-	"paravirt":     alone,
-	"smi":          smi,
-	"irq-line":     irqLine,
-	"irqfd":        irqfd,
-	"rewire":       rewire,
-	"pmu":          pmu,
-	"halt-polled":  halts,
-	"halt-slept":   halts,
-	"halt-mixed":   halts,
-	"nested-exit":  nested,
-	"nested-fault": func(v *vmm) { nested(v); v.refault() },
-	"vm-life":      func(v *vmm) { v.lives(1) },
-	"vm-life-64":   func(v *vmm) { v.lives(64) },
-	"dirty-bitmap": dirtyBitmap,
-	"dirty-ring":   dirtyRing,
-	"dirty-toggle": dirtyToggle,
-	"memslot":      memslot,
-	"huge-anon":    func(v *vmm) { v.remap(hugeAnonymous()) },
-	"huge-shared":  func(v *vmm) { v.remap(hugeShared()) },
-	"reclaim":      reclaim,
-	"demand-page":  demandPage,
-	"async-fault":  demandPage,
+	"xsave":         xsave,
+	"cpu-state":     withXSAVE,
+	"fp-switch":     alone,
+	"debug-regs":    alone,
+	"debug-switch":  alone,
+	"xapic":         alone,
+	"nmi":           alone,
+	"paravirt":      alone,
+	"smi":           smi,
+	"irq-line":      irqLine,
+	"irqfd":         irqfd,
+	"rewire":        rewire,
+	"pmu":           pmu,
+	"halt-polled":   halts,
+	"halt-slept":    halts,
+	"halt-mixed":    halts,
+	"nested-exit":   nested,
+	"nested-fault":  func(v *vmm) { nested(v); v.refault() },
+	"vm-life":       func(v *vmm) { v.lives(1) },
+	"vm-life-64":    func(v *vmm) { v.lives(64) },
+	"dirty-bitmap":  dirtyBitmap,
+	"dirty-ring":    dirtyRing,
+	"dirty-toggle":  dirtyToggle,
+	"memslot":       memslot,
+	"huge-anon":     func(v *vmm) { v.remap(hugeAnonymous()) },
+	"huge-shared":   func(v *vmm) { v.remap(hugeShared()) },
+	"reclaim":       reclaim,
+	"demand-page":   demandPage,
+	"async-fault":   demandPage,
+	"guest-state":   func(v *vmm) { v.withXCR0(3) },
+	"cr-toggle":     alone,
+	"kvmclock":      kvmclock,
+	"vhost-stream":  vhostStream,
+	"dma-hcalls":    dmaHcalls,
+	"memory-hcalls": func(v *vmm) { v.withHcalls(pageInit, invalidateTLB) },
+	"xics":          xics,
+
+	"ipi-running":        crowd,
+	"overcommit":         crowd,
+	"fault-crowd":        func(v *vmm) { crowd(v); v.refault() },
+	"fault-invalidate":   faultInvalidate,
+	"vcpu-move":          func(v *vmm) { v.move(1, newClock) },
+	"vcpu-move-unsynced": func(v *vmm) { v.move(clockVCPUs, oldClock) },
 }
 
 // alone leaves the work to the guest.
@@ -54,20 +70,42 @@ func halts(v *vmm) {
 	v.statistics = polling
 }
 
+const hasXSAVE = 1 << 26
+
 func withXSAVE(v *vmm) {
-	const hasXSAVE = 1 << 26
 	if features(v.kvm).leaf(1).ecx&hasXSAVE == 0 {
 		panic(lack("this host's KVM offers no XSAVE"))
 	}
 	alone(v)
 }
 
-// xsave sets XCR0 for the guest, since KVM never hears of the guest's own XSETBV
-// under QEMU 7.2's SVM. Linux before 6.4 offers half of AMX, which it then refuses.
+// xsave turns on all state but AMX, half of which Linux before 6.4 offers and then refuses.
 func xsave(v *vmm) {
-	const registers, number, amx = 1, 0, 3 << 17
+	const amx = 3 << 17
+	v.withXCR0(features(v.kvm).leaf(0xd).eax &^ amx)
+}
+
+// withXCR0 sets it for the guest, since KVM never hears of the guest's own XSETBV under QEMU 7.2's SVM.
+func (v *vmm) withXCR0(value uint32) {
+	const registers, number = 1, 0
 	withXSAVE(v)
-	pass(v.vcpus[0], setXCRs, &[49]uint64{registers, number, uint64(features(v.kvm).leaf(0xd).eax &^ amx)})
+	pass(v.vcpus[0], setXCRs, &[49]uint64{registers, number, uint64(value)})
+}
+
+// The MSRs that turn kvmclock on. KVM keeps no master clock for a guest that uses the old one.
+const oldClock, newClock = 0x12, 0x4b564d01
+
+// clockVCPUs is the size of a VM whose clock is measured. An update may concern them all.
+const clockVCPUs = 8
+
+func kvmclock(v *vmm) {
+	const stable = 2
+	v.addVCPUs(clockVCPUs)
+	v.last = func() result.Figure {
+		var clock [12]uint32
+		pass(v.vm, getClock, &clock)
+		return result.Figure{Name: "master-clock", Value: float64(clock[2] & stable / stable), Higher: true, Slack: 0.5}
+	}
 }
 
 // off reports whether a parameter of one of KVM's modules is there, and turned off.

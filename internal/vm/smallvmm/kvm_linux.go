@@ -44,12 +44,14 @@ var (
 	setRouting      = ioc("SET_GSI_ROUTING", write, 0x6a, 8)
 	addIRQFD        = ioc("IRQFD", write, 0x76, 32)
 	addIOEventFD    = ioc("IOEVENTFD", write, 0x79, 64)
+	getClock        = ioc("GET_CLOCK", read, 0x7c, 48)
 	runVCPU         = ioc("RUN", plain, 0x80, 0)
 	setPowerRegs    = ioc("SET_REGS", write, 0x82, 392)
 	setCPUID        = ioc("SET_CPUID2", write, 0x90, 8)
 	getTSCKilohertz = ioc("GET_TSC_KHZ", plain, 0xa3, 0)
 	enableCap       = ioc("ENABLE_CAP", write, 0xa3, 104)
 	setXCRs         = ioc("SET_XCRS", write, 0xa7, 392)
+	createTCE       = ioc("CREATE_SPAPR_TCE_64", write, 0xa8, 32)
 	setOneReg       = ioc("SET_ONE_REG", write, 0xac, 16)
 	initArmVCPU     = ioc("ARM_VCPU_INIT", write, 0xae, 32)
 	preferredTarget = ioc("ARM_PREFERRED_TARGET", read, 0xaf, 32)
@@ -62,9 +64,13 @@ var (
 
 // KVM's capabilities.
 const (
+	capSlots         = 10
 	capMaxVCPUs      = 66
 	capPAPR          = 68
+	capXICS          = 92
+	capHcall         = 104
 	capSMM           = 117
+	capTCE           = 125
 	capArmPMU        = 126
 	capRadix         = 134
 	capAddressBits   = 165
@@ -113,8 +119,31 @@ func pass[T any](f fd, r request, argument *T) {
 
 func (f fd) has(capability uintptr) uintptr { return f.call(checkExtension, capability) }
 
-func (f fd) enable(capability, argument uint64) {
-	pass(f, enableCap, &[13]uint64{capability, argument})
+func (f fd) enable(capability uint64, arguments ...uint64) {
+	words := [13]uint64{capability}
+	copy(words[1:], arguments)
+	pass(f, enableCap, &words)
+}
+
+// foreign returns the request of another driver, whose ioctls are of the given kind.
+func foreign(name string, kind, direction, number, size uintptr) request {
+	return request{name, ioc("", direction, number, size).number&^0xff00 | kind<<8}
+}
+
+// newEvent returns an eventfd.
+func newEvent() fd {
+	event, err := unix.Eventfd(0, 0)
+	check("eventfd", err)
+	return fd(event)
+}
+
+func (f fd) signal() { f.transfer(unix.SYS_WRITE) }
+func (f fd) await()  { f.transfer(unix.SYS_READ) }
+
+func (f fd) transfer(call uintptr) {
+	for count, errno := uint64(1), unix.EINTR; errno == unix.EINTR; {
+		_, _, errno = unix.RawSyscall(call, uintptr(f), uintptr(unsafe.Pointer(&count)), 8)
+	}
 }
 
 func (f fd) close() { check("close", unix.Close(int(f))) }

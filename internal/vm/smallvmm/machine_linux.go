@@ -37,6 +37,8 @@ type machine struct {
 	controller fd
 	// armFeatures are what an arm64 vCPU gets besides PSCI.
 	armFeatures uint32
+	// crowded has every arm64 vCPU but the first wait until the guest starts it.
+	crowded bool
 }
 
 func newMachine(kvm fd, ram []byte) *machine {
@@ -127,10 +129,13 @@ var virt = board{
 		m.controller.setAttribute(addresses, redistributors, 0x080a0000)
 	},
 	reset: func(m *machine, vcpu fd) {
-		const psci, programCounter = 1 << 2, 0x6030000000100040
+		const poweredOff, psci, programCounter = 1, 1 << 2, 0x6030000000100040
 		var target [8]uint32
 		pass(m.vm, preferredTarget, &target)
 		target[1] |= psci | m.armFeatures
+		if m.crowded && vcpu != m.vcpus[0] {
+			target[1] |= poweredOff
+		}
 		pass(vcpu, initArmVCPU, &target)
 		pass(vcpu, setOneReg, &struct {
 			id    uint64

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"runtime"
 	"strconv"
 	"unsafe"
 
@@ -92,6 +91,9 @@ func (v *vmm) touch(area []byte, places int, flags uint64, before func()) {
 
 func (v *vmm) setArea(flags uint64, area []byte) {
 	v.vm.setSlot(areaSlot, flags, host.ram+areaOffset, area)
+	if v.spare != nil { // It comes, goes and is logged with the area.
+		v.vm.setSlot(spareSlot, flags, spareAt, v.spare[:len(v.spare)*min(1, len(area))])
+	}
 }
 
 func memslot(v *vmm) {
@@ -130,9 +132,9 @@ func reclaim(v *vmm) {
 // demandPage has a second thread supply each page that the guest touches, as after a
 // post-copy migration or from a snapshot.
 func demandPage(v *vmm) {
-	const version, missingPages, kind = 0xaa, 1, 0xaa << 8
+	const version, missingPages = 0xaa, 1
 	ioctl := func(name string, number, size uintptr) request {
-		return request{"UFFDIO_" + name, ioc("", both, number, size).number&^0xff00 | kind}
+		return foreign("UFFDIO_"+name, 0xaa, both, number, size)
 	}
 	file, _, errno := unix.RawSyscall(unix.SYS_USERFAULTFD, 0, 0, 0)
 	if errno != 0 {
@@ -143,12 +145,7 @@ func demandPage(v *vmm) {
 	pass(fd(file), ioctl("API", 0x3f, 24), &[3]uint64{version})
 	pass(fd(file), ioctl("REGISTER", 0, 32), &[4]uint64{address(area), uint64(len(area)), missingPages})
 	v.discard(area)
-	runtime.GOMAXPROCS(2) // Each thread keeps one while it waits.
-	running := make(chan struct{})
-	go func() {
-		runtime.LockOSThread()
-		blockPreemption()
-		close(running)
+	threads(1, func(int) {
 		supply := ioctl("COPY", 3, 40)
 		for {
 			var fault [4]uint64
@@ -156,6 +153,5 @@ func demandPage(v *vmm) {
 				pass(fd(file), supply, &[5]uint64{fault[2], address(source), uint64(pageSize)})
 			}
 		}
-	}()
-	<-running
+	})
 }

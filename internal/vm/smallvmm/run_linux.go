@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
-	"github.com/kvmbench/kvmbench/internal/vm/guest"
 )
 
 // During package initialization the goroutine is locked to the first thread, so
@@ -28,7 +26,7 @@ func init() {
 	defer func() {
 		switch cause := recover().(type) {
 		case lack:
-			fmt.Println(Made + Lacks + string(cause))
+			fmt.Println(Made + catalog.Lacks + string(cause))
 		default:
 			fmt.Println("kvmbench's small VMM:", cause)
 		}
@@ -37,9 +35,13 @@ func init() {
 	start(os.Args[2]).run()
 }
 
-// vmm runs one guest on one vCPU.
+// vmm runs one guest. Only its first vCPU may ask anything.
 type vmm struct {
 	*machine
+	workload catalog.Workload
+	// others are the ids of the threads that work beside the first vCPU, and spare is memory that only makes the VM large.
+	others string
+	spare  []byte
 	// answers are given to the guest's first questions. Then each question calls step.
 	answers []uint32
 	step    func() uint32
@@ -49,26 +51,56 @@ type vmm struct {
 	figures
 }
 
-func start(name string) *vmm {
-	debug.SetGCPercent(-1)
-	all := catalog.All()
-	i := slices.IndexFunc(all, func(w *catalog.Workload) bool { return w.Name == name })
-	if i < 0 || jobs[name] == nil {
-		panic(fmt.Errorf("it has no workload %q", name))
-	}
-	image, err := catalog.Image(runtime.GOARCH, all[i].Guest)
+// load makes a VM that holds a guest, and has no vCPU yet.
+func load(guest string) *vmm {
+	image, err := catalog.Image(runtime.GOARCH, guest)
 	check("finding the guest", err)
 	kvm, err := unix.Open("/dev/kvm", unix.O_RDWR, 0)
 	check("opening /dev/kvm", err)
 	ram := anonymous(ramSize, unix.MADV_NOHUGEPAGE)
 	copy(ram[host.image:], image)
-	v := &vmm{machine: newMachine(fd(kvm), ram), answers: all[i].On[runtime.GOARCH].Answers, line: make([]byte, 0, 1024)}
+	v := &vmm{machine: newMachine(fd(kvm), ram), line: make([]byte, 0, 1024)}
 	v.furnish()
-	jobs[name](v)
+	return v
+}
+
+func start(name string) *vmm {
+	debug.SetGCPercent(-1)
+	w := catalog.Shipped(name)
+	if w == nil || jobs[w.Base()] == nil {
+		panic(fmt.Errorf("it has no workload %q", name))
+	}
+	v := load(w.Guest)
+	v.workload, v.answers = *w, w.On[runtime.GOARCH].Answers
+	v.grow()
+	jobs[w.Base()](v)
 	quieten()
-	fmt.Println(Made)
+	fmt.Println(Made + v.others)
 	input()
 	return v
+}
+
+// Inner makes a VM in this process, for a Linux guest that is a hypervisor. It returns
+// what runs that VM's guest until it next asks.
+func Inner() (step func() error, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	v := load("inner")
+	job := alone
+	if features(v.kvm).leaf(1).ecx&hasXSAVE != 0 { // Linux turns it off under QEMU 7.2's SVM.
+		job = xsave
+	}
+	job(v)
+	return func() error {
+		v.vcpus[0].call(runVCPU, 0)
+		if reason := *at[uint32](v.shared[0], exitReason); reason != exitPort {
+			return fmt.Errorf("its own guest stopped with the exit reason %d", reason)
+		}
+		return nil
+	}, nil
 }
 
 // quieten keeps Go's runtime from interrupting the vCPU. Without the privilege to put
@@ -111,6 +143,7 @@ const (
 	pcData, pcStatus, pcQuestion, pcDoorbell  = 0x3f8, 0x3fd, 0x5f2, 0x5f4
 	virtData, virtQuestion, virtDoorbell      = 0x09000000, 0x09100000, 0x09100008
 	hcallGetChar, hcallPutChar, hcallQuestion = 0x54, 0x58, 0xf0f8
+	hcallFailed                               = 0xf0fc
 )
 
 func (v *vmm) run() {
@@ -171,6 +204,8 @@ func (v *vmm) hcall(h *hcall) {
 		h.values[0] = uint64(v.answer())
 	case hcallPutChar:
 		v.print(byte(h.values[2] >> 56))
+	case hcallFailed:
+		panic("KVM refused one of the guest's hcalls")
 	case hcallGetChar:
 		h.values[0], h.values[1] = 1, uint64(v.request())<<56
 	}
@@ -200,11 +235,11 @@ func (v *vmm) print(b byte) {
 	}
 	line := v.line
 	v.line = v.line[:0]
-	if rest, ok := bytes.CutPrefix(line, []byte(guest.Ready+" 0 ")); ok {
-		line = fmt.Appendf(nil, "%s %x %s", guest.Ready, 1000*v.vcpus[0].call(getTSCKilohertz, 0), rest)
+	if rest, ok := bytes.CutPrefix(line, []byte(catalog.Ready+" 0 ")); ok {
+		line = fmt.Appendf(nil, "%s %x %s", catalog.Ready, 1000*v.vcpus[0].call(getTSCKilohertz, 0), rest)
 	}
 	_, _ = os.Stdout.Write(append(line, '\n')) // Nobody is left to tell.
-	if count, done := bytes.CutPrefix(line, []byte(guest.Done+" ")); done {
+	if count, done := bytes.CutPrefix(line, []byte(catalog.Finished+" ")); done {
 		input() // The window is closed.
 		ops, err := strconv.ParseUint(string(count), 16, 64)
 		check("reading the guest's report", err)

@@ -1,4 +1,4 @@
-// Package smallvmm is a VMM just large enough for the bare-metal guests. It makes
+// Package smallvmm is a VMM for the bare-metal guests alone. It makes
 // the calls to KVM that QEMU makes only in the midst of much other work, such as
 // collecting dirty pages, and it starts in a fraction of QEMU's time.
 //
@@ -11,10 +11,9 @@ const Word = "kvmbench-small-vmm"
 
 // What the VMM adds to a guest's console.
 const (
-	// Made says that the VM is ready to run, unless Lacks follows it.
+	// Made says that the VM is ready to run. The ids of its threads other than the first
+	// follow, if they want CPUs of their own, or else catalog.Lacks.
 	Made = "kvmbench: made"
-	// Lacks is followed by the reason why this host cannot run the workload.
-	Lacks = " nothing, since "
 	// Figures answers a line of input once the guest is done. A JSON list of result.Figure follows it.
 	Figures = "kvmbench: figures "
 )

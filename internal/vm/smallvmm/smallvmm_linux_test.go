@@ -20,7 +20,7 @@ func TestSpecs(t *testing.T) {
 var _ = It("has a job for each of its workloads", func() {
 	var names []string
 	for _, w := range catalog.All() {
-		if w.Kind == catalog.Small {
+		if w.Kind == catalog.Small && len(w.Extras) == 0 {
 			names = append(names, w.Name)
 		}
 	}

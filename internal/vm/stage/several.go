@@ -7,6 +7,8 @@ import (
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/host"
+	"github.com/kvmbench/kvmbench/internal/vm/boot"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 )
 
 // mostLabs is how many labs run at once, however large the machine is.
@@ -56,4 +58,13 @@ func (s *Stage) Copies(ctx context.Context, n int) ([]*Stage, error) {
 		copies[i] = &c
 	}
 	return copies, nil
+}
+
+// Crowded returns the stage for the specs that ask for more CPUs than its lab has, and what tells those.
+func (s *Stage) Crowded() (_ *Stage, asks func(boot.Spec) bool) {
+	c := *s
+	c.Options.LabCPUs = catalog.Crowd
+	return &c, func(spec boot.Spec) bool {
+		return s.Lab && !s.Machine.OneCPU && spec.HostCPUs > max(1, s.Options.LabCPUs)
+	}
 }

@@ -198,10 +198,15 @@ func (s *Stage) plan(ctx context.Context) error {
 		},
 	}
 	if s.Lab {
-		planner.Fragile = s.Machine.Fragile
+		planner.Fragile, planner.KVMModules = s.Machine.Fragile, s.Machine.Modules
 	} else {
 		s.host = host.This.KVM()
 		planner.Host = s.host
+		for _, lab := range machine.Labs {
+			if len(lab.Modules) > 0 && host.This.Read("sys/module/"+lab.Modules[0]+"/parameters/nested") != "" {
+				planner.KVMModules = lab.Modules
+			}
+		}
 		planner.Arch.Linux = vmm.WithoutMissingBIOS(ctx, append([]string{s.qemu()}, s.Options.QEMUArgs...), s.Arch.Linux)
 	}
 	if s.Lab && s.Options.QEMU != "" {

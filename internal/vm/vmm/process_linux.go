@@ -1,12 +1,14 @@
 package vmm
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -68,9 +70,9 @@ func StandBack() (undo func()) {
 func Pin(vcpus []VCPU, cpus []int) (_ []int, err error) {
 	for i, vcpu := range vcpus {
 		if len(cpus) < len(vcpus) || len(cpus) == 1 {
-			err = unix.SchedSetAttr(vcpu.Thread, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0)
+			err = errors.Join(Confine(vcpu.Thread, cpus...), unix.SchedSetAttr(vcpu.Thread, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0))
 		} else {
-			err = unix.SchedSetaffinityDynamic(vcpu.Thread, only(cpus[i]))
+			err = Confine(vcpu.Thread, cpus[i])
 		}
 		if err != nil {
 			return nil, err
@@ -79,10 +81,52 @@ func Pin(vcpus []VCPU, cpus []int) (_ []int, err error) {
 	return cpus[:min(len(cpus), len(vcpus))], nil
 }
 
-func only(member int) unix.CPUSetDynamic {
-	set := unix.NewCPUSet(member + 2) // set_mempolicy leaves out the last bit.
-	set.Set(member)
+// Confine keeps a thread, or with 0 the calling one, on some CPUs. With none it does nothing.
+func Confine(thread int, cpus ...int) error {
+	if len(cpus) == 0 {
+		return nil
+	}
+	return unix.SchedSetaffinityDynamic(thread, only(cpus...))
+}
+
+func only(members ...int) unix.CPUSetDynamic {
+	set := unix.NewCPUSet(slices.Max(members) + 2) // set_mempolicy leaves out the last bit.
+	for _, member := range members {
+		set.Set(member)
+	}
 	return set
+}
+
+// Repeat calls step, with a count from 1, after each rest, until stop is called. It has a
+// thread of its own, which preempts even a favoured vCPU where the privileges allow that.
+func Repeat(rest time.Duration, step func(turn int) error) (stop func() error) {
+	var stopped atomic.Bool
+	ended, procs := make(chan error), runtime.GOMAXPROCS(runtime.GOMAXPROCS(0)+1) // It keeps one, since the runtime's other threads may not get to run.
+	go func() {
+		runtime.LockOSThread() // The thread ends with the goroutine.
+		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 2}, 0)
+		var err error
+		ended <- nil
+		for turn, length := 1, unix.NsecToTimespec(int64(rest)); err == nil && !stopped.Load(); turn++ {
+			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+			err = step(turn)
+		}
+		ended <- err
+	}()
+	<-ended
+	return func() error {
+		stopped.Store(true)
+		defer runtime.GOMAXPROCS(procs)
+		return <-ended
+	}
+}
+
+// Invalidate takes all of a memory file's pages from those who map it.
+func Invalidate(f *os.File, size int) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_FALLOCATE, f.Fd(), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, uintptr(size), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 // Visit runs on each of the CPUs, all at once, and keeps them busy for the given time.

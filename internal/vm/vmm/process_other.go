@@ -4,6 +4,7 @@ package vmm
 
 import (
 	"errors"
+	"os"
 	"syscall"
 	"time"
 )
@@ -24,5 +25,19 @@ func Pin([]VCPU, []int) ([]int, error) { return nil, errors.ErrUnsupported }
 
 // Visit works only on Linux.
 func Visit([]int, time.Duration) {}
+
+// OpenTap works only on Linux.
+func OpenTap() (*os.File, error) { return nil, errors.ErrUnsupported }
+
+// Repeat works only on Linux.
+func Repeat(time.Duration, func(int) error) (stop func() error) {
+	return func() error { return errors.ErrUnsupported }
+}
+
+// Confine works only on Linux.
+func Confine(int, ...int) error { return errors.ErrUnsupported }
+
+// Invalidate works only on Linux.
+func Invalidate(*os.File, int) error { return errors.ErrUnsupported }
 
 func inherit(*Command) (undo func(), err error) { return func() {}, nil }

@@ -29,4 +29,6 @@
 	loop 9b
 .endm
 
+.ifndef CROWD
 secondary:
+.endif

@@ -24,4 +24,6 @@
 	str w1, [x0, #0x104]
 .endm
 
+.ifndef CROWD
 secondary:
+.endif

@@ -15,4 +15,12 @@
 	mr \register, %r4
 .endm
 
+.macro must number			# An hcall that has to succeed. The VMM ends at one that it does not know.
+	hcall \number
+	cmpdi %r3, 0
+	beq 8f
+	hcall 0xf0fc
+8:
+.endm
+
 secondary:

@@ -47,9 +47,20 @@ race:
 	scripts/install-tools.sh race
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off ./...
 
-long: test-tools
+# Each part is meant to fit an hour on two cores.
+LONG := $(addprefix long-,amd64 arm64 ppc64le intel-full intel newest cpus rest)
+long-amd64 long-arm64 long-ppc64le: LABELS = unchanged && $(@:long-%=%)
+long-intel-full: LABELS = unchanged && intel
+long-intel: LABELS = intel && !unchanged
+long-newest long-cpus: LABELS = $(@:long-%=%)
+long-rest: LABELS = !unchanged && !intel && !newest && !cpus
+
+.PHONY: $(LONG)
+long: $(LONG)
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o /dev/null ./cmd/kvmbench
-	$(TOOLS) go test ./ci/nightly ./ci/long -p 1 -tags kvm,long -timeout 6h -v -ginkgo.v -ginkgo.timeout 6h
+
+$(LONG): test-tools
+	$(TOOLS) go test ./ci/nightly ./ci/long -p 1 -tags kvm,long -timeout 3h -v -ginkgo.v -ginkgo.timeout 3h -ginkgo.label-filter '$(LABELS)'
 
 lint:
 	scripts/install-tools.sh lint

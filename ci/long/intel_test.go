@@ -18,7 +18,7 @@ import (
 )
 
 var _ = Describe("the Intel lab", Label("intel"), func() {
-	It("runs the full suite, and three runs compare as passes", func() {
+	It("runs the full suite, and three runs compare as passes", Label("unchanged"), func() {
 		var paths []string
 		for range 3 {
 			path := filepath.Join(GinkgoT().TempDir(), "full.json")

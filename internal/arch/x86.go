@@ -15,8 +15,11 @@ const (
 
 // The exits that need more than a name.
 const (
-	VMXExceptionNMI, VMXIO              = 0, 30
-	SVMPageFault, SVMIO, SVMNestedFault = 0x4e, 0x7b, 0x400
+	VMXExceptionNMI = 0
+	VMXIO           = 30
+	SVMPageFault    = 0x4e
+	SVMIO           = 0x7b
+	SVMNestedFault  = 0x400
 	// SVMMSR follows its own fast-path write in a trace from before Linux 6.5.
 	SVMMSR = 0x7c
 )

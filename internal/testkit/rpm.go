@@ -1,4 +1,3 @@
-// RPM rpmtest constructs RPM packages, also such as rpmbuild would refuse to make.
 package testkit
 
 import "fmt"

@@ -23,8 +23,8 @@ const (
 // The kernel's functions in which a thread gives up the CPU, another is picked, and a CPU waits for work.
 const (
 	IdleLoop = "do_idle"
-	Sleep  = "schedule"
-	Switch = "__schedule"
+	Sleep    = "schedule"
+	Switch   = "__schedule"
 )
 
 // IsQEMU reports whether a program's name is one that QEMU is installed under.

@@ -5,6 +5,7 @@ package machine
 import (
 	"debug/elf"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/kvmbench/kvmbench/result"
@@ -46,6 +47,13 @@ type Arch struct {
 	Linux []string
 	// GuestCmdline keeps a stock Linux guest quick and repeatable.
 	GuestCmdline string
+	// BootCmdline is added where that guest's boot is counted, to leave out what does not repeat.
+	BootCmdline string
+	// RAM is the address at which a bare-metal guest's memory begins. AsBIOS is true if its image is a PC's BIOS.
+	RAM    uint64
+	AsBIOS bool
+	// Conditions are the ways in which its guests always run, for a result of hardware.
+	Conditions map[string]string
 	// From and Until are the exits that mark a bare-metal guest's window.
 	From, Until result.Key
 	// UnitTests is how kvm-unit-tests knows it.
@@ -147,8 +155,11 @@ var (
 		Bare:         []string{"-bios"},
 		Linux:        []string{"-bios", "qboot.rom"},
 		GuestCmdline: "no_timer_check tsc=reliable noreplace-smp",
-		From:         result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
-		Until:        result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
+		// The drivers of /dev/hpet and the RTC read the HPET in rounds whose number is left to chance.
+		BootCmdline: "initcall_blacklist=hpet_late_init,hpet_init,cmos_init ",
+		AsBIOS:      true,
+		From:        result.Key{Event: result.IOPort, Reason: "0x5f0:POUT"},
+		Until:       result.Key{Event: result.IOPort, Reason: "0x5f1:POUT"},
 	}
 	arm64 = Arch{
 		Name: "arm64", Debian: "arm64", ELF: elf.EM_AARCH64, Aliases: []string{"aarch64"},
@@ -161,7 +172,8 @@ var (
 		Guest:   []string{"-M", "virt,gic-version=3", "-cpu", "host"},
 		UnitTests: UnitTests{Dir: "arm", Arch: "arm64",
 			QEMU: strings.Fields("-M virt,gic-version=host -cpu host -device virtio-serial-device -device virtconsole,chardev=end -chardev testdev,id=end -device pci-testdev")},
-		Bare:  []string{"-kernel"},
+		Bare: []string{"-kernel"},
+		RAM:  1 << 30, Conditions: map[string]string{"bare guests' instruction cache": "on"},
 		From:  result.Key{Event: result.HCall, Reason: "0xc600f0f0"},
 		Until: result.Key{Event: result.HCall, Reason: "0xc600f0f4"},
 	}
@@ -197,6 +209,12 @@ func Find(name string) (Arch, error) {
 		names = append(names, arch.Name)
 	}
 	return Arch{}, fmt.Errorf("cannot boot guests of architecture %q; choose one of %s", name, strings.Join(names, ", "))
+}
+
+// Own returns this machine's architecture. It has no facts where kvmbench boots no guests.
+func Own() Arch {
+	own, _ := Find(runtime.GOARCH)
+	return own
 }
 
 // FindLab returns the lab with the given name, or else the architecture's first.

@@ -110,9 +110,10 @@ func NewDecoder(order Order, formats []Format) *Decoder {
 		tracepoint, owner := format.Tracepoint()
 		r := newRule(cmp.Or(tracepoint, &arch.Tracepoint{}), format.Fields)
 		r.Name = format.Name
-		if r.Kind == arch.Exit {
+		switch r.Kind {
+		case arch.Exit:
 			d.Arch = owner
-		} else if r.Kind == arch.Entry {
+		case arch.Entry:
 			d.entry = r
 		}
 		d.rules = append(d.rules, make([]*rule, max(0, int(format.ID)+1-len(d.rules)))...)

@@ -64,9 +64,10 @@ func (t *Trip) Event(n int, who, event *arch.Event) {
 	like := &t.Shape.Events[n]
 	*event = *like
 	event.Time, event.Process, event.Thread, event.VCPU = t.Time(n), who.Process, who.Thread, like.VCPU|who.VCPU
-	if n == 0 {
+	switch n {
+	case 0:
 		event.Address = t.Address
-	} else if n == t.Shape.Twins {
+	case t.Shape.Twins:
 		event.Code = t.Fault
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -40,8 +39,8 @@ type Observe func(tracer.Options) (Observer, error)
 // operations under observe. The console goes to log, if that is set. No process
 // outlives the call.
 func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
-	if own, _ := machine.Find(runtime.GOARCH); s.OurQEMU() && os.Getpagesize() == 4<<10 { // Only the host itself knows.
-		s.Argv = slices.Concat(s.Argv, own.On4KPages)
+	if s.OurQEMU() && os.Getpagesize() == 4<<10 { // Only the host itself knows.
+		s.Argv = slices.Concat(s.Argv, machine.Own().On4KPages)
 	}
 	if s.ProfileStart && s.Recorder != nil {
 		if err := s.recordStart(ctx); err != nil {

@@ -47,9 +47,8 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	}
 	p.protect(s, w)
 	var steady string
-	if w.Kind == catalog.LinuxBoot && p.Counted && p.Arch.Name == "amd64" {
-		// The drivers of /dev/hpet and the RTC read the HPET in rounds whose number is left to chance.
-		steady = "initcall_blacklist=hpet_late_init,hpet_init,cmos_init "
+	if w.Kind == catalog.LinuxBoot && p.Counted {
+		steady = p.Arch.BootCmdline
 	}
 	initrd := filepath.Join(p.Dir, strings.Join(modules, "-")+"guest.cpio")
 	s.Files = []string{k.Image, initrd}

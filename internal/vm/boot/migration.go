@@ -7,10 +7,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
+	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/profiler"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
@@ -18,7 +18,7 @@ import (
 )
 
 // counterAddress is where the migrating guest counts its operations.
-var counterAddress = map[string]uint64{"arm64": 1 << 30}[runtime.GOARCH] + 16<<20
+var counterAddress = machine.Own().RAM + 16<<20
 
 // aWhile is long enough for the guest to do some operations.
 const aWhile = 20 * time.Millisecond

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+
+	"github.com/kvmbench/kvmbench/internal/arch/machine"
 )
 
 //go:generate go run ./assemble guests
@@ -16,7 +18,7 @@ var images embed.FS
 // Image returns a bare-metal guest as QEMU loads it.
 func Image(arch, name string) ([]byte, error) {
 	code, err := images.ReadFile(path.Join("guests", arch, name+".bin"))
-	if err != nil || arch != "amd64" {
+	if known, _ := machine.Find(arch); err != nil || !known.AsBIOS {
 		return code, err
 	}
 	// A PC's BIOS fills 64 KiB and starts 16 bytes from its end. Put a far jump

@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"github.com/kvmbench/kvmbench/internal/vm/boot"
 )
@@ -19,7 +20,7 @@ func (s *Stage) noteConditions(ctx context.Context, planner *boot.Planner) error
 			s.conditions[name] = value
 		}
 	}
-	note(s.Arch.Name == "arm64", "bare guests' instruction cache", "on")
+	maps.Copy(s.conditions, s.Arch.Conditions)
 	note(s.host.HugeShared, "huge pages in page-fault and linux-memory", "withheld")
 	note(len(planner.Arch.Linux) < len(s.Arch.Linux), "firmware", "QEMU's default")
 	if !s.host.APICv && !s.host.AVIC {

@@ -230,14 +230,18 @@ func (b *bench) walk(series *Series) error {
 		}
 		series.Added = append(series.Added, b.extra...)
 	}
-	if !b.every { // Shared code may cost something in this lab alone, and then its patch must be found.
-		regressed, err := b.regressed(b.commits[0], b.commits[stops[len(stops)-1]])
+	for i := 1; i < len(stops) && !b.every; i++ { // Shared code may cost something in this lab alone, and then its patch must be found.
+		from, to := stops[i-1], stops[i]
+		if to == from+1 || slices.ContainsFunc(series.Patches[from:to], func(p Patch) bool { return p.Verdict == compare.Regression }) {
+			continue
+		}
+		regressed, err := b.regressed(b.commits[from], b.commits[to])
 		if err != nil {
 			return err
 		}
-		b.every, b.steps = regressed, b.steps-len(stops)
-		stops = b.stops(series)
-		b.steps += len(stops)
+		for place := to - 1; regressed && place > from; place-- {
+			stops, b.steps = slices.Insert(stops, i, place), b.steps+1
+		}
 	}
 	var base, last measured
 	lastPlace := 0
@@ -257,7 +261,7 @@ func (b *bench) walk(series *Series) error {
 			base, last = m, m
 			continue
 		}
-		if p := &series.Patches[place-1]; p.concerns(b.lab) || b.every {
+		if p := &series.Patches[place-1]; p.concerns(b.lab) || b.every || lastPlace == place-1 {
 			if err := b.judge(p, last, m); err != nil {
 				return err
 			}

@@ -57,9 +57,13 @@ func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Bo
 func runRetrying(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
 	var warnings []string
 	for try := 0; ; try++ {
-		b, err := runOnce(ctx, s, observe, log)
+		one := s
+		if try < s.Retries {
+			one.Timeout = cmp.Or(s.Usual, s.Timeout)
+		}
+		b, err := runOnce(ctx, one, observe, log)
 		if try == s.Retries || !errors.Is(err, errGuest) {
-			b.Warnings = append(b.Warnings, warnings...)
+			b.Warnings = append(b.Warnings, slices.Compact(warnings)...)
 			return b, err
 		}
 		cause, _, _ := strings.Cut(err.Error(), "\n")

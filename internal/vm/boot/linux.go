@@ -41,11 +41,15 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	if p.Counted {
 		s.Timeout = time.Minute
 	}
+
 	if s.Favour {
 		// Nothing reads the trace while a favoured vCPU runs, so an exit storm must fit.
 		s.Buffer = 32 << 20
 	}
 	p.protect(s, w)
+	if s.Retries > 0 && p.Counted && p.Timeout == 0 { // Up to one boot in three hangs where a device interrupts a thousand times.
+		s.Retries, s.Usual = 7, 15*time.Second
+	}
 	var steady string
 	if w.Kind == catalog.LinuxBoot && p.Counted {
 		steady = p.Arch.BootCmdline
@@ -112,10 +116,10 @@ func (*linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenM
 
 // protect guards a guest that may be Linux against a fragile lab. With room for a
 // second vCPU, Linux halts on a deadlocked spinlock and does not spin, so a hang
-// times out at once.
+// times out at once. A user's guest is given fewer tries, since each takes its whole timeout.
 func (p *Planner) protect(s *Spec, w *catalog.Workload) {
 	if p.Fragile.QEMUArgs != nil {
-		s.Argv, s.Retries = slices.Concat(s.Argv, p.Fragile.QEMUArgs, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 3
+		s.Argv, s.Retries = slices.Concat(s.Argv, p.Fragile.QEMUArgs, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 2
 	}
 }
 

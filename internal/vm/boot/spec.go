@@ -62,8 +62,10 @@ type Spec struct {
 	// Favour keeps the host's other threads from running during the window. In a lab,
 	// each turn that they took would count as an exit's time.
 	Favour bool
-	// Retries is how often to repeat a boot that the emulator may have broken.
+	// Retries is how often to repeat a boot that the emulator may have broken. Usual, if set, is
+	// more than such a boot takes when nothing is wrong. All tries but the last end then.
 	Retries int
+	Usual   time.Duration
 	// Buffer is the size of the trace buffer where a vCPU runs, or 0 for the usual one.
 	Buffer int
 }

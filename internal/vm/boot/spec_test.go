@@ -21,7 +21,7 @@ var _ = DescribeTable("a Linux guest is kept from the emulator's double interrup
 	spec, err := planner.Plan(context.Background(), own)
 	Expect(spec, err).To(And(HaveField("Argv", ContainElement(cmdline)), HaveField("Retries", retries)))
 },
-	Entry(nil, "amd64", true, "console=ttyS0 nohz=off quiet", 3),
+	Entry(nil, "amd64", true, "console=ttyS0 nohz=off quiet", 2),
 	Entry(nil, "amd64", false, "console=ttyS0 quiet", 0),
 	Entry(nil, "arm64", true, "console=ttyAMA0 quiet", 0),
 )

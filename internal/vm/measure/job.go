@@ -10,6 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/host"
 	"github.com/kvmbench/kvmbench/internal/vm/boot"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/internal/vm/lab"
 	"github.com/kvmbench/kvmbench/internal/vm/stage"
 	"github.com/kvmbench/kvmbench/internal/vm/vmm"
@@ -83,6 +84,9 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 			}
 			emit(event{Workload: spec.Name})
 			spec.Recorder, spec.Takes = recorder, guest
+			if round > 0 && spec.Kind == catalog.LinuxBoot { // Its profile is slow to make, and only explains.
+				spec.Recorder = nil
+			}
 			if due(i+1, round) && j.Specs[i+1].Follows == spec.Name {
 				spec.Leaves = guest
 			}

@@ -60,7 +60,7 @@ func (t tree) commit(subject string, files ...string) {
 }
 
 // toy stands in for the lab. Its kernel is the text of the source files, in which a line
-// "WORKLOAD(N);" runs in that workload and costs N instructions.
+// "WORKLOAD(N);" runs in that workload and costs N instructions. With "// intel" it runs only in that lab.
 type toy struct{ runs []string }
 
 func (t *toy) measure(_ context.Context, o config.Options) (*result.Result, map[string]Ran, error) {
@@ -77,7 +77,8 @@ func (t *toy) measure(_ context.Context, o config.Options) (*result.Result, map[
 			text, _ := os.ReadFile(filepath.Join(o.Kernel, file))
 			cost := 1
 			for i, line := range strings.Split(string(text), "\n") {
-				if number, runs := strings.CutPrefix(line, name+"("); runs && (o.Lab == "intel" || !strings.Contains(file, "vmx")) {
+				line, intel := strings.CutSuffix(line, " // intel")
+				if number, runs := strings.CutPrefix(line, name+"("); runs && (o.Lab == "intel" || !intel && !strings.Contains(file, "vmx")) {
 					n, _ := strconv.Atoi(strings.TrimSuffix(number, ");"))
 					cost, ran[name]["/src/"+file] = cost+n, append(ran[name]["/src/"+file], i+1)
 				}
@@ -157,6 +158,15 @@ var _ = Describe("a series", func() {
 		lab.runs = nil
 		Expect(rows(judged(job()))).To(Equal(rows(s)))
 		Expect(lab.runs).To(BeEmpty())
+	})
+
+	It("finds the patch of shared code that is slow in an added lab alone", func() {
+		repo.commit("harmless", main, "cpuid(2);\n")
+		repo.commit("shared", main, "cpuid(2);\ncpuid(300); // intel\n")
+		repo.commit("harmless", main, "cpuid(3);\ncpuid(300); // intel\n")
+		repo.commit("vmx", "arch/x86/kvm/vmx/vmx.c", "cpuid(1);\n")
+		Expect(judged(job()).Patches).To(HaveExactElements(HaveField("Verdict", compare.Pass),
+			And(HaveField("Verdict", compare.Regression), HaveField("Lab", "intel")), HaveField("Verdict", compare.Pass), HaveField("Verdict", compare.Pass)))
 	})
 
 	It("adds the workload that ran what a patch only deletes", func() {

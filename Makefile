@@ -56,7 +56,7 @@ long-newest long-cpus: LABELS = $(@:long-%=%)
 long-rest: LABELS = !unchanged && !intel && !newest && !cpus
 
 .PHONY: $(LONG)
-long: $(LONG)
+long: race $(LONG)
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o /dev/null ./cmd/kvmbench
 
 $(LONG): test-tools

@@ -116,26 +116,19 @@ var _ = Describe("the main job", func() {
 	})
 })
 
-var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, row string, untouched []string) {
+// Each lab runs its quick suite and some more workloads. The long specs run the rest.
+var _ = DescribeTableSubtree("the lab", Ordered, ContinueOnFailure, func(arch, function, slowed, row string, untouched []string, more ...string) {
 	var base *result.Result
 	var basePath string
 	var quick []string
 
 	BeforeAll(func() {
-		var bare []string
 		for _, w := range workloads.All() {
-			// The long specs run these in every lab.
-			if arch != "amd64" && (w.Group == "contention" || w.Group == "growth") {
-				continue
-			}
-			if slices.Contains(w.Arches, arch) && !strings.HasPrefix(w.Name, "linux-") && w.Name != "vm-life-64" && w.Name != "migration" {
-				bare = append(bare, w.Name)
-				if slices.Contains(w.Suites, "quick") {
-					quick = append(quick, w.Name)
-				}
+			if slices.Contains(w.Arches, arch) && slices.Contains(w.Suites, "quick") {
+				quick = append(quick, w.Name)
 			}
 		}
-		base, basePath = kt.Run(append(bare, "--lab="+arch, "--boots=1")...)
+		base, basePath = kt.Run(slices.Concat(quick, more, []string{"--lab=" + arch, "--boots=1"})...)
 	})
 
 	It("has profiles that add up to the round trips", func() { kt.ExpectProfilesToAddUp(base, 0.005) })
@@ -199,8 +192,9 @@ var _ = DescribeTableSubtree("the lab", Ordered, func(arch, function, slowed, ro
 		}
 	})
 },
-	Entry("of amd64", "amd64", "kvm_emulate_cpuid", "cpuid", "vmexit cpuid", []string{"hypercall", "pio-user", "pio-kernel", "msr-read", "mmio-user", "mmio-kernel"}),
-	Entry("of arm64", "arm64", "kvm_hvc_call_handler", "hypercall", "hcall PSCI_VERSION", []string{"msr-read"}),
+	Entry("of amd64", "amd64", "kvm_emulate_cpuid", "cpuid", "vmexit cpuid", []string{"hypercall", "pio-user", "pio-kernel", "msr-read", "mmio-user", "mmio-kernel"},
+		"halt-polled", "pmu", "ipi-running", "memslot+100vcpus"),
+	Entry("of arm64", "arm64", "kvm_hvc_call_handler", "hypercall", "hcall PSCI_VERSION", []string{"msr-read"}, "halt-polled"),
 	Entry("of POWER", "ppc64le", "kvmppc_pseries_do_hcall", "hypercall", "hcall H_SET_DABR", []string{"mmio-user"}),
 )
 

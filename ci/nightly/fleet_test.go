@@ -41,8 +41,6 @@ cat resumed.log
 echo "jobs of the planted cell that completed: $(squeue -h -t completed -n kvmbench-amd64_next | wc -l)"
 `
 
-func init() { onManyHosts = fleetSpecs }
-
 func fleetSpecs() {
 	It("gives the same verdicts in three shards", func() {
 		for i, status := range []int{0, 1, 0} {

@@ -1,4 +1,4 @@
-//go:build kvm
+//go:build kvm && long
 
 package nightly
 
@@ -38,9 +38,6 @@ const plantedCell = `overrides:
 
 // dir holds the plans, their baselines and the reports.
 var dir string
-
-// onManyHosts adds the specs for shards and Slurm, under the tag "long".
-var onManyHosts = func() {}
 
 func in(path ...string) string { return filepath.Join(append([]string{dir}, path...)...) }
 
@@ -116,5 +113,5 @@ var _ = Describe("a nightly of two kernels in two labs, with a slowdown in one c
 		Expect(history).To(gbytes.Say(`(?s)REGRESSION: amd64_next: .*Step at nights/\S+/cells/amd64_next/result.json.*setup +- +slow.sh`))
 	})
 
-	onManyHosts()
+	fleetSpecs()
 })

@@ -49,16 +49,13 @@ func (r *run) startRecording() error {
 
 // stopRecording ends the recording of a guest that has reported its round trip.
 func (r *run) stopRecording(report string) error {
-	laps := profiler.Laps{Ops: r.Batch, From: guest.TypicalFrom, To: guest.TypicalTo, RoundTrip: r.boot.RoundTrip}
+	laps := profiler.Laps{Ops: r.Batch, From: guest.TypicalFrom, To: guest.TypicalTo, RoundTrip: r.boot.RoundTrip, Contended: r.Contended}
 	if r.Soon == "" { // A bare-metal guest reports batches, whose median is the round trip.
 		numbers, err := parseNumbers(report, 2)
 		if err != nil {
 			return err
 		}
 		laps.Ops, laps.From, laps.To = uint64(numbers[1]), 0.5, 0.5
-	}
-	if r.Contended { // As in a window, how the threads took turns is chance, so only KVM's work counts.
-		laps.RoundTrip = 0
 	}
 	return r.Recorder.Stop(laps)
 }

@@ -54,6 +54,8 @@ type Laps struct {
 	From, To float64
 	// RoundTrip is 0 for a workload that has none, whose one lap is its window.
 	RoundTrip float64
+	// Contended is true if chance decides how the threads took turns. As in a window, only KVM's work then counts.
+	Contended bool
 	// Traced is true if exits were traced meanwhile.
 	Traced bool
 }

@@ -37,7 +37,7 @@ func (r *recording) summarize(laps Laps) (Taken, error) {
 		// Laps that wait are long enough for half of them to hold one of the host's ticks, which adds work and no time.
 		laps.From, laps.To = min(laps.From, 0.25), min(laps.To, 0.25)
 	}
-	p := &result.Profile{Ops: ops * uint64(len(r.laps)), Window: laps.RoundTrip == 0, Costly: map[string]float64{}, CostlyTotal: map[string]uint64{}}
+	p := &result.Profile{Ops: ops * uint64(len(r.laps)), Window: laps.RoundTrip == 0 || laps.Contended, Costly: map[string]float64{}, CostlyTotal: map[string]uint64{}}
 	for class, counts := range s.costlyByLap() {
 		// An interrupt only adds to a lap, so the same quantile as the round trip's leaves it out.
 		slices.Sort(counts)

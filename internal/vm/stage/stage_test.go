@@ -29,11 +29,11 @@ var _ = Describe("a stage", func() {
 	BeforeEach(func() { GinkgoT().Setenv("TMPDIR", GinkgoT().TempDir()) })
 
 	It("plans what can run, and records only the flags that configure it", func() {
-		s, err := Open(ctx, config.Options{Lab: "power", Workloads: []string{"hypercall", "cpuid"}, Boots: 2, Append: "quiet", Clock: result.ClockWall})
+		s, err := Open(ctx, config.Options{Lab: "x86", Workloads: []string{"hypercall", "console-hcall"}, Boots: 2, Append: "quiet", Clock: result.ClockWall})
 		Expect(err).NotTo(HaveOccurred())
 		defer s.Close()
 		Expect(s).To(And(HaveField("Counted", false), HaveField("Workloads", HaveLen(2)), HaveField("Specs", ConsistOf(HaveField("Name", "hypercall")))))
-		Expect(s.Describe(result.Origin{}).Flags).To(Equal([]string{"--lab=ppc64le", "--append=quiet", "--clock=wall"}))
+		Expect(s.Describe(result.Origin{}).Flags).To(Equal([]string{"--lab=amd64", "--append=quiet", "--clock=wall"}))
 	})
 
 	DescribeTable("leaves the guests' images only after a failure", func(failed bool, left int) {

@@ -88,6 +88,13 @@ var _ = Describe("costly instructions and calls", func() {
 		Expect(judge(mixed(with("rcu-wait=0")), mixed(with("rcu-wait=1"))).Verdict).To(Equal(compare.Regression))
 	})
 
+	DescribeTable("count a mutex by how often it is taken", func(instructions, mutexes int, want compare.Verdict) {
+		takes := func(n int) result.Workload {
+			return mixed(testkit.Profiled("slot", fmt.Sprint("0 ", instructions, " 1 kvm.ko run mutex=", n)))
+		}
+		Expect(judge(takes(3), takes(mutexes)).Verdict).To(Equal(want))
+	}, Entry(nil, 20_000, 4, compare.Regression), Entry(nil, 600_000, 4, compare.Pass), Entry(nil, 600_000, 19, compare.Regression))
+
 	It("that the new side did not count are unknown, and no gain", func() {
 		for _, class := range []string{"exclusive-lock", "locked"} {
 			next := with("wrmsr=0")

@@ -94,6 +94,9 @@ func (w *Workload) allowance(f *Figure) float64 {
 		if w.loop && f.setting.Threshold == 0 {
 			share = 0
 		}
+		if cycles := w.whole(figure.Cycles).Base; class.Shared > 0 && cycles > 0 {
+			share = max(share, tuning.Material*cycles/class.Shared)
+		}
 		return max(share, (1-tuning.Tail)*class.Threshold)
 	}
 	return max(share, f.next.Slack)

@@ -35,6 +35,7 @@ var calls = []Class{{
 }, {
 	Name: "mutex", Holds: "a kernel mutex, such as a VM's own lock",
 	Cost:     "other vCPUs wait if they need the same one",
+	Shared:   1000,
 	InKernel: []*regexp.Regexp{names(`mutex_lock(_killable|_interruptible|_io)?(_nested)?`)},
 }, {
 	Name: "rcu-wait", Holds: "a wait for an RCU or SRCU grace period",

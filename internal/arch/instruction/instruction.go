@@ -118,6 +118,9 @@ type Class struct {
 	Common bool
 	// Threshold is how many more in each operation matter, where cycles are not weighed. Lookup completes it.
 	Threshold float64
+	// Shared is the cycles that one costs when another CPU had it last, for a lock that
+	// is mostly free. It does not fail an operation so long that this is immaterial.
+	Shared float64
 	// InKernel matches each kind of function in a class of calls, and InQEMU, if set, QEMU's.
 	InKernel []*regexp.Regexp
 	InQEMU   *regexp.Regexp

@@ -222,6 +222,10 @@ func (b *bench) measure(c Commit, workloads []string) (measured, error) {
 	}
 	o.Progress = b.Progress.Under(b.status(c, b.lab))
 	r, ran, err := b.Measure(b.ctx, o)
+	if r != nil && errors.Is(err, fault.GuestFailed) && b.ctx.Err() == nil { // One accident must not blame a commit.
+		b.Progress.Note(c.Short() + " is measured again, since " + fault.Summary(err))
+		r, ran, err = b.Measure(b.ctx, o)
+	}
 	switch failed := errors.Is(err, fault.GuestFailed) || errors.Is(err, fault.LabFailed); {
 	case b.ctx.Err() != nil:
 		return measured{}, errors.New("interrupted")

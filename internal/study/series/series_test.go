@@ -18,6 +18,7 @@ import (
 
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
+	"github.com/kvmbench/kvmbench/internal/base/fault"
 	"github.com/kvmbench/kvmbench/internal/base/progress"
 	"github.com/kvmbench/kvmbench/internal/testkit"
 	"github.com/kvmbench/kvmbench/internal/vm/config"
@@ -210,6 +211,20 @@ var _ = Describe("a series", func() {
 		Expect(judged(j).Verdict).To(Equal(compare.Error))
 		Expect(os.Remove(full)).To(Succeed())
 		Expect(judged(j).Verdict).To(Equal(compare.Pass))
+	})
+
+	It("measures again before it blames a commit for a failed boot", func() {
+		repo.commit("harmless", main, "cpuid(2);\n")
+		j := job()
+		j.Measure = func(ctx context.Context, o config.Options) (*result.Result, map[string]Ran, error) {
+			r, ran, err := lab.measure(ctx, o)
+			if len(lab.runs) == 2 {
+				r.Workloads[0].Error, err = "the guest hung", fault.GuestFailed
+			}
+			return r, ran, err
+		}
+		j.Options.Workloads = []string{"cpuid"}
+		Expect(rows(judged(j))).To(Equal([]string{"harmless pass 1 1 amd64"}))
 	})
 
 	It("does not blame a branch for what it merged from its base", func() {

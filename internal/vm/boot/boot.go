@@ -76,9 +76,9 @@ func runRetrying(ctx context.Context, s Spec, observe Observe, log io.Writer) (r
 var errGuest = errors.New("the guest")
 
 func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Boot, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
-	r := &run{Spec: s, script: s.Driver.script(), observe: observe, place: host.This.Placement(), stage: "it was starting"}
+	ctx, limit, stop := withLimit(ctx, s.Timeout)
+	defer stop()
+	r := &run{Spec: s, limit: limit, script: s.Driver.script(), observe: observe, place: host.This.Placement(), stage: "it was starting"}
 	r.printed = newPrinted(&r.script, log)
 	r.console = newConsole(r.printed, r.Made, r.Soon, r.Start, r.End, r.Last, r.Functions)
 	taken := r.takeOver()
@@ -122,7 +122,7 @@ func runOnce(ctx context.Context, s Spec, observe Observe, log io.Writer) (resul
 		return result.Boot{}, r.vm.Failure(spun.explain(r.stage))
 	}
 	if err != nil {
-		return result.Boot{}, r.vm.Failure(r.explain(err))
+		return result.Boot{}, r.vm.Failure(r.explain(late(ctx, err)))
 	}
 	if r.Leaves != nil {
 		r.Leaves.from = r
@@ -166,6 +166,7 @@ func (r *run) start() (err error) {
 type run struct {
 	Spec
 	script
+	limit   *limit
 	observe Observe
 	vm      *vmm.Process
 	vcpus   []vmm.VCPU
@@ -396,7 +397,7 @@ func (r *run) await(ctx context.Context, mark string) (rest string, err error) {
 	case line := <-r.console.fatal:
 		return "", fmt.Errorf("KVM could not run the guest: %s", line)
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return "", late(ctx, ctx.Err())
 	case <-r.vm.Ended():
 		if len(r.console.seen) > 0 {
 			return <-r.console.seen, nil

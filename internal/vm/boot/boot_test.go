@@ -61,6 +61,14 @@ var _ = Describe("supervising a command", func() {
 	)
 })
 
+var _ = It("does not count against a boot the time in which the console waits", func() {
+	ctx, l, stop := withLimit(context.Background(), 300*time.Millisecond)
+	defer stop()
+	Expect(l.aside(func() error { time.Sleep(400 * time.Millisecond); return ctx.Err() })).To(Succeed())
+	Eventually(ctx.Done(), "10s").Should(BeClosed())
+	Expect(late(ctx, ctx.Err())).To(MatchError(context.DeadlineExceeded))
+})
+
 var _ = Describe("a guest's report", func() {
 	unknown := func() (uint64, error) { return 0, errors.New("asked") }
 

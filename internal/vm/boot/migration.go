@@ -100,7 +100,7 @@ func (r *run) migrate(ctx context.Context, target *vmm.Process, address string) 
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.close(), r.Recorder.Stop(profiler.Laps{Ops: 1, Traced: true})); err != nil {
+	if err := errors.Join(r.close(), r.sendLaps(profiler.Laps{Ops: 1, Traced: true})); err != nil {
 		return err
 	}
 	time.Sleep(aWhile)

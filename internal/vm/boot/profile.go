@@ -31,7 +31,7 @@ func (r *run) limitRecording(ctx context.Context) {
 // endRecording ends the recording of a whole window.
 func (r *run) endRecording() error {
 	if !r.unprofiled.Load() {
-		return r.Recorder.Stop(profiler.Laps{Ops: r.Ops, Traced: !r.Twice})
+		return r.sendLaps(profiler.Laps{Ops: r.Ops, Traced: !r.Twice})
 	}
 	profiler.StopCounting() // The recording may have begun after the limit.
 	r.boot.Warnings = append(r.boot.Warnings, fmt.Sprintf("it has no profile, because its VM ran over %g billion instructions", r.MaxProfiled.Seconds()))
@@ -41,10 +41,12 @@ func (r *run) endRecording() error {
 // startRecording starts the profile's recording. A command may start its VMM later,
 // so its code is known only by the programs among its files.
 func (r *run) startRecording() error {
-	if r.Kind == catalog.Command {
-		return r.Recorder.StartPrograms(r.Files)
-	}
-	return r.Recorder.Start(r.vm.PID())
+	return r.limit.aside(func() error {
+		if r.Kind == catalog.Command {
+			return r.Recorder.StartPrograms(r.Files)
+		}
+		return r.Recorder.Start(r.vm.PID())
+	})
 }
 
 // stopRecording ends the recording of a guest that has reported its round trip.
@@ -57,5 +59,9 @@ func (r *run) stopRecording(report string) error {
 		}
 		laps.Ops, laps.From, laps.To = uint64(numbers[1]), 0.5, 0.5
 	}
-	return r.Recorder.Stop(laps)
+	return r.sendLaps(laps)
+}
+
+func (r *run) sendLaps(laps profiler.Laps) error {
+	return r.limit.aside(func() error { return r.Recorder.Stop(laps) })
 }

@@ -11,9 +11,9 @@ import (
 // recordStart profiles QEMU from its start until it has made the VM. A first QEMU
 // shows where its code will lie, since the lab does not randomise addresses.
 func (s *Spec) recordStart(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
 	start := func(then func(*vmm.Process) error) error {
+		ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+		defer cancel()
 		vm, err := vmm.Start(vmm.Command{Argv: s.Argv, Monitor: true, SmallPages: s.SmallPages, Line: func(string) bool { return true }})
 		if err != nil {
 			return err

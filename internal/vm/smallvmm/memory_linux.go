@@ -129,9 +129,13 @@ func reclaim(v *vmm) {
 	v.discard(anonymous(pages*pageSize, unix.MADV_NOHUGEPAGE))
 }
 
+// asyncFault supplies the pages at real-time priority. Otherwise the scheduler's history decides
+// whether KVM's worker preempts that thread, which moves the round trip by 2%.
+func asyncFault(v *vmm) { v.demandPage(true) }
+
 // demandPage has a second thread supply each page that the guest touches, as after a
 // post-copy migration or from a snapshot.
-func demandPage(v *vmm) {
+func (v *vmm) demandPage(realTime bool) {
 	const version, missingPages = 0xaa, 1
 	ioctl := func(name string, number, size uintptr) request {
 		return foreign("UFFDIO_"+name, 0xaa, both, number, size)
@@ -146,6 +150,9 @@ func demandPage(v *vmm) {
 	pass(fd(file), ioctl("REGISTER", 0, 32), &[4]uint64{address(area), uint64(len(area)), missingPages})
 	v.discard(area)
 	threads(1, func(int) {
+		if realTime { // Without the privilege, the figures are only less steady.
+			_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0)
+		}
 		supply := ioctl("COPY", 3, 40)
 		for {
 			var fault [4]uint64

@@ -26,7 +26,7 @@ func passesAgainstItself(runs int, args ...string) (r *result.Result) {
 		var path string
 		r, path = kt.Run(args...)
 		if slices.Contains(args, "--lab=intel") { // Bochs profiles no batch of over a million instructions.
-			r.Workloads = slices.DeleteFunc(r.Workloads, func(w result.Workload) bool { return w.Name == "async-fault" || w.Name == "dirty-toggle" })
+			r.Workloads = slices.DeleteFunc(r.Workloads, func(w result.Workload) bool { return w.Name == "dirty-toggle" })
 		}
 		kt.ExpectProfilesToAddUp(r, 0.02)
 		for _, earlier := range paths {

@@ -214,7 +214,7 @@ func small() []*Workload {
 		Measures: "32 faults that the VMM serves through userfaultfd",
 		Catches:  "slower post-copy migration and restoring of snapshots",
 	}, {
-		Name: "async-fault", Since: 2, Quick: true, Definition: with("async-fault", 2), Elsewhere: onlyX86,
+		Name: "async-fault", Varies: true, Definition: with("async-fault", 2), Elsewhere: onlyX86,
 		// KVM waits in place when it has another event for the guest, so half will do.
 		On:       x86(Exits{Event: result.MSR, Reasons: []string{"0x4b564d07:W"}, PerOp: SmallPagesTouched / 2, AtLeast: true}),
 		Measures: "the same, with the guest told to wait for each page",

@@ -14,11 +14,14 @@ import (
 )
 
 var _ = Describe("pressure", Label("pressure"), func() {
-	It("fails a cost that only a large VM pays, and names its function", func() {
+	It("fails a cost that grows with the vCPUs, and names its function", func() {
 		args := []string{"memslot", "memslot+100vcpus", "--lab=amd64"}
-		_, base := kt.Run(args...)
-		_, slow := kt.Run(append(args, "--setup", kt.WriteFile("plant.sh", kt.Kprobe("kvm_vcpu_kick")))...)
-		Expect(kt.Kvmbench("compare", base, slow, "--workload=memslot")).To(gexec.Exit(0))
+		before, base := kt.Run(args...)
+		after, slow := kt.Run(append(args, "--setup", kt.WriteFile("plant.sh", kt.Kprobe("kvm_vcpu_kick")))...)
+		added := func(name string) float64 {
+			return after.Workload(name).Boots[0].RoundTrip - before.Workload(name).Boots[0].RoundTrip
+		}
+		Expect(added("memslot+100vcpus")).To(BeNumerically(">", 30*added("memslot")))
 		session := kt.Kvmbench("compare", base, slow)
 		Expect(session).To(gexec.Exit(1))
 		Expect(session.Out).To(gbytes.Say(`(?s)1\. [^\n]*kvm_vcpu_kick.*slows: memslot\+100vcpus`))

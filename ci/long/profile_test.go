@@ -109,9 +109,12 @@ var _ = Describe("the profile", Label("profile"), func() {
 	It("names the wait that slows a VM's start and its life", func() {
 		const slow = "--new=--append rcupdate.rcu_normal=1"
 		waits := `(?s)idle time is waited.*(install_new_memslots|kvm_swap_active_memslots|kvm_io_bus_\w+) +kvm.ko +synchronize_srcu_expedited`
-		ab := kt.Kvmbench("ab", "cpuid", "vm-life", "--lab=amd64", "--keep", GinkgoT().TempDir(), slow)
+		kept := GinkgoT().TempDir()
+		ab := kt.Kvmbench("ab", "cpuid", "vm-life", "--lab=amd64", "--keep", kept, slow)
 		Expect(ab).To(gexec.Exit(1))
-		Expect(string(ab.Out.Contents())).To(MatchRegexp(`(install_new_memslots|kvm_swap_active_memslots|kvm_io_bus_\w+) in kvm.ko, through synchronize_srcu`))
+		Expect(string(ab.Out.Contents())).To(MatchRegexp(`(?s)1\. \w+ in kvm.ko.*more waiting.*synchronize_s?rcu`))
+		life := kt.Kvmbench("explain", kept+"/base.json", kept+"/new.json", "--workload=vm-life")
+		Expect(string(life.Out.Contents())).To(MatchRegexp(waits))
 		start := kt.Kvmbench("explain", "cpuid", "--start", "--lab=amd64", slow)
 		Expect(start).To(gexec.Exit(0))
 		Expect(string(start.Out.Contents())).To(And(MatchRegexp(`the VM start changed by \+.* waiting for (9\d|10\d)%`), MatchRegexp(waits)))

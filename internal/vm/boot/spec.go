@@ -173,6 +173,9 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	}
 	err := s.Driver.plan(ctx, p, w, &s)
 	s.Timeout = cmp.Or(p.Timeout, s.Timeout)
+	if p.Fragile.QEMUArgs != nil && !p.Counted && (w.Kind == catalog.Bare || w.Kind == catalog.Small) {
+		s.Retries = 4 // Where the lab's CPUs run at once, a vCPU that halts can miss its wake-up.
+	}
 	if !p.Lab && s.Kind != catalog.Command {
 		s.Buffer = bufferSize(&s)
 	}

@@ -95,6 +95,14 @@ var _ = Describe("costly instructions and calls", func() {
 		Expect(judge(takes(3), takes(mutexes)).Verdict).To(Equal(want))
 	}, Entry(nil, 20_000, 4, compare.Regression), Entry(nil, 600_000, 4, compare.Pass), Entry(nil, 600_000, 19, compare.Regression))
 
+	It("count although the stored tree does not show them", func() {
+		next := with("wrmsr=0")
+		for _, b := range next.Boots {
+			b.Profile.Costly["wrmsr"] = 1
+		}
+		Expect(judge(with("wrmsr=0"), next).Verdict).To(Equal(compare.Regression))
+	})
+
 	It("that the new side did not count are unknown, and no gain", func() {
 		for _, class := range []string{"exclusive-lock", "locked"} {
 			next := with("wrmsr=0")

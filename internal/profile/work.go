@@ -242,7 +242,11 @@ func (v view) work(root *Call, typical map[string]float64) result.Work {
 	}
 	round := func(n float64) float64 { return math.Round(max(0, n)*1e4) / 1e4 }
 	for class, n := range w.Costly {
-		w.Costly[class] = round(min(n-parts[labOnly].Costly[class], parts[counted].Costly[class]))
+		most := parts[counted].Costly[class]
+		if !v.exact { // The tree may be another boot's, so what it does not show counts too.
+			most = max(most, n-parts[labOnly].Costly[class]-parts[leftOut].Costly[class])
+		}
+		w.Costly[class] = round(min(n-parts[labOnly].Costly[class], most))
 	}
 	w.Instructions, w.Switches, w.LabOnly = round(w.Instructions), round(w.Switches), round(w.LabOnly)
 	return w

@@ -49,9 +49,6 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	p.protect(s, w)
 	if s.Retries > 0 && p.Counted && p.Timeout == 0 { // Up to one boot in three hangs where a device interrupts a thousand times.
 		s.Retries, s.Usual = 7, 15*time.Second
-		if w.Base() == "linux-hyperv" { // Without KVM's spinlocks a deadlock spins, and each second takes the emulator a minute.
-			s.Usual = 3 * time.Second
-		}
 	}
 	var steady string
 	if w.Kind == catalog.LinuxBoot && p.Counted {

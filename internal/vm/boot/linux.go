@@ -41,7 +41,6 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	if p.Counted {
 		s.Timeout = time.Minute
 	}
-
 	if s.Favour {
 		// Nothing reads the trace while a favoured vCPU runs, so an exit storm must fit.
 		s.Buffer = 32 << 20

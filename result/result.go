@@ -154,6 +154,8 @@ type Boot struct {
 	Start uint64 `json:"start_ns,omitempty"`
 	// Failure says why a test failed in this boot.
 	Failure string `json:"failure,omitempty"`
+	// TimedOut says that it failed only by being stopped at its limit.
+	TimedOut bool `json:"timed_out,omitempty"`
 	// Figures are the workload's own.
 	Figures []Figure `json:"figures,omitempty"`
 	// Tick is the step of the time stamps, where they were rounded.

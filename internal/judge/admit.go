@@ -78,6 +78,9 @@ func (w *Workload) admitTest(base, next *result.Workload) bool {
 		if f.Verdict == Regression && (was > 0 || is < 1) {
 			f.Verdict, f.Detail = Inconclusive, fmt.Sprintf("the test fails in %.0f%% of the boots, and did in %.0f%%: %s", 100*is, 100*was, why)
 		}
+		if f.Verdict == Regression && !slices.ContainsFunc(next.Boots, func(b result.Boot) bool { return !b.TimedOut || b.Window > tuning.Unproven*base.Boots[0].Window }) {
+			f.Verdict, f.Detail = Inconclusive, "the test now runs into its limit, and was near it before; measure both sides with a longer --timeout"
+		}
 		w.applyPolicy(f)
 		w.Figures, w.flaw = []*Figure{f}, f.Verdict
 	}

@@ -11,12 +11,18 @@ import (
 
 var _ = Describe("a tree's test", func() {
 	// run has a letter for each boot: p if it passed, f if it failed, and 0 if it passed with no exits. With none it skipped.
+	// t ran into its limit, and n passed near that.
 	run := func(boots string, cost float64) *result.Result {
 		w := testkit.Workload("kut-msr", len(boots), func(i int) result.Boot {
 			b := testkit.Boot(1, 0, testkit.Exits{Reason: "msr", Count: 1000, Cost: cost})
+			b.Window = 1e8
 			switch boots[i] {
 			case 'f':
 				b.Failure = "FAIL: EFER"
+			case 'n':
+				b.Window = 9e8
+			case 't':
+				b.Failure, b.TimedOut, b.Window = "it had not ended", true, 1e9
 			case '0':
 				b.Rows = nil
 			}
@@ -38,6 +44,9 @@ var _ = Describe("a tree's test", func() {
 		Entry(nil, "000", "000", judge.Pass),
 		Entry(nil, "ppp", "fff", judge.Regression),
 		Entry(nil, "ppp", "pfp", judge.Inconclusive),
+		Entry(nil, "ppp", "ttt", judge.Regression),
+		Entry(nil, "nnn", "ttt", judge.Inconclusive),
+		Entry(nil, "nnn", "fff", judge.Regression),
 		Entry(nil, "fff", "fff", judge.Pass),
 		Entry(nil, "fpp", "pfp", judge.Pass),
 		Entry(nil, "fff", "ppp", judge.Pass),

@@ -45,10 +45,6 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 		// Nothing reads the trace while a favoured vCPU runs, so an exit storm must fit.
 		s.Buffer = 32 << 20
 	}
-	p.protect(s, w)
-	if s.Retries > 0 && p.Counted && p.Timeout == 0 { // Up to one boot in three hangs where a device interrupts a thousand times.
-		s.Retries, s.Usual = 7, 15*time.Second
-	}
 	var steady string
 	if w.Kind == catalog.LinuxBoot && p.Counted {
 		steady = p.Arch.BootCmdline
@@ -113,17 +109,47 @@ func (*linuxBoot) script() script { return script{End: catalog.Ready, Functions:
 
 func (*linuxBoot) measure(ctx context.Context, r *run) error { return r.betweenMarks(ctx) }
 
-// protect guards a guest that may be Linux against a fragile lab. With room for a
-// second vCPU, Linux halts on a deadlocked spinlock and does not spin, so a hang
-// times out at once. A user's guest is given fewer tries, since each takes its whole timeout.
-func (p *Planner) protect(s *Spec, w *catalog.Workload) {
-	if p.Fragile.QEMUArgs != nil {
-		s.Argv, s.Retries = slices.Concat(s.Argv, p.Fragile.QEMUArgs, []string{"-smp", fmt.Sprint("maxcpus=", max(2, w.VCPUs))}), 2
-	}
-}
-
 // cmdline puts what every Linux guest needs before a guest's own command line.
 func (p *Planner) cmdline(own string) string {
 	common := strings.TrimSpace("console=" + p.Arch.Console + " " + p.Fragile.Cmdline)
 	return strings.TrimSpace(common + " " + own)
+}
+
+// Linux spins until QEMU's main thread has answered on the control queue, which a
+// favoured vCPU would never let it do.
+const noControlQueue = "ctrl_vq=off,ctrl_rx=off,ctrl_rx_extra=off,ctrl_vlan=off,ctrl_mac_addr=off,ctrl_guest_offloads=off,guest_announce=off"
+
+// linuxNet drives a Linux guest whose network card leads to a tap device.
+type linuxNet struct {
+	linux
+	// Vhost is [catalog.Definition.Vhost].
+	Vhost bool
+}
+
+func (d *linuxNet) script() script {
+	s := d.linux.script()
+	s.inherited = d.openTap
+	return s
+}
+
+func (d *linuxNet) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
+	d.Vhost, s.Modules = w.Vhost, []string{"tun"}
+	vhost := "off"
+	if w.Vhost {
+		vhost, s.Modules = "on,vhostforce=on", append(s.Modules, "vhost_net")
+	}
+	s.Argv = append(s.Argv, "-netdev", "tap,id=tap,fd=4,vhost="+vhost, "-device", "virtio-net-pci,netdev=tap,romfile=,"+noControlQueue)
+	return d.linux.plan(ctx, p, w, s)
+}
+
+func (d *linuxNet) openTap() (*os.File, error) {
+	if d.Vhost { // Without it QEMU would go on by itself.
+		vhost, err := os.OpenFile("/dev/vhost-net", os.O_RDWR, 0)
+		if err != nil {
+			return nil, ErrUnsupported.Of(fmt.Errorf("it needs root and a kernel with VHOST_NET (%w)", err))
+		}
+		vhost.Close()
+	}
+	tap, err := vmm.OpenTap()
+	return tap, ErrUnsupported.Of(err)
 }

@@ -136,8 +136,7 @@ type ownCommand struct {
 func (d *ownCommand) plan(_ context.Context, p *Planner, w *catalog.Workload, s *Spec) error {
 	u := d.prepare(p, s, w)
 	if u.Test != nil {
-		d.planTest(p, u, s)
-		return nil
+		return d.planTest(p, u, s)
 	}
 	s.Argv = slices.Clone(u.Command)
 	program := s.Argv[0]
@@ -164,6 +163,5 @@ func (d *ownGuest) prepare(p *Planner, s *Spec, w *catalog.Workload) *catalog.Us
 		d.Spin = spinLimit
 	}
 	s.Twice = true
-	p.protect(s, w)
 	return u
 }

@@ -62,10 +62,7 @@ type Spec struct {
 	// Favour keeps the host's other threads from running during the window. In a lab,
 	// each turn that they took would count as an exit's time.
 	Favour bool
-	// Retries is how often to repeat a boot that the emulator may have broken. Usual, if set, is
-	// more than such a boot takes when nothing is wrong. All tries but the last end then.
-	Retries int
-	Usual   time.Duration
+	retries
 	// Buffer is the size of the trace buffer where a vCPU runs, or 0 for the usual one.
 	Buffer int
 }
@@ -171,11 +168,9 @@ func (p *Planner) Plan(ctx context.Context, w *catalog.Workload) (Spec, error) {
 	if slices.Contains(s.Disturbances, catalog.Invalidated) {
 		s.Argv = append(s.Argv, "-object", fmt.Sprintf("memory-backend-memfd,id=spare,size=%d", catalog.SpareSize))
 	}
+	p.protect(&s, w)
 	err := s.Driver.plan(ctx, p, w, &s)
 	s.Timeout = cmp.Or(p.Timeout, s.Timeout)
-	if p.Fragile.QEMUArgs != nil && !p.Counted && (w.Kind == catalog.Bare || w.Kind == catalog.Small) {
-		s.Retries = 4 // Where the lab's CPUs run at once, a vCPU that halts can miss its wake-up.
-	}
 	if !p.Lab && s.Kind != catalog.Command {
 		s.Buffer = bufferSize(&s)
 	}

@@ -1,10 +1,13 @@
 package boot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,32 +22,47 @@ import (
 )
 
 const (
-	// testTimeout is that of the kernel's own runner, and countedTestTimeout some minutes of an emulator's time.
-	testTimeout, countedTestTimeout = 2 * time.Minute, 10 * time.Second
-	// countedUnitTimeout is for one of kvm-unit-tests that is no benchmark, and so is short unless it spins for ever.
-	countedUnitTimeout = 2 * time.Second
+	// testTimeout is that of the kernel's own runner. On the instruction clock a sleep is cheap and a
+	// second of work takes half a minute, so there a test has a limit of each kind.
+	testTimeout, countedTestTimeout, countedTestCPU = 2 * time.Minute, 10 * time.Second, time.Second
 	// The statuses of a selftest that skips, and of one of kvm-unit-tests that passes or skips.
 	selftestSkipped, unitPassed, unitSkipped = 4, 1, 77
 )
 
 // planTest completes the plan of a command that is a test.
-func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) {
+func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) error {
 	d.Test, d.Spin, s.Twice = u.Test, 0, u.Test.Benchmark
 	s.Timeout = cmp.Or(u.Timeout, testTimeout)
-	if p.Counted {
-		s.Timeout = countedTestTimeout
+	if p.Counted && p.Timeout == 0 {
+		s.Timeout, s.MostCPU, s.Retries = countedTestTimeout, countedTestCPU, 0
 	}
 	if u.Test.Unit {
-		if p.Counted && !u.Test.Benchmark {
-			s.Timeout = countedUnitTimeout
+		s.Argv = slices.Concat([]string{p.QEMU, "-machine", "accel=kvm"}, vmm.Common, u.Command, p.QEMUArgs) // Some add -enable-kvm, which -accel refuses.
+		if p.Counted && u.Test.Benchmark {
+			return s.shortenLoops(filepath.Join(p.Dir, filepath.Base(u.Files[0])))
 		}
-		s.Argv = slices.Concat([]string{p.QEMU, "-accel", "kvm", "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"}, u.Command, p.QEMUArgs)
-		return
+		return nil
 	}
 	s.Argv = []string{u.Files[0]}
 	if p.Lab {
 		s.Argv = append(s.Argv, u.Test.Small...)
 	}
+	return nil
+}
+
+// shortenLoops boots a copy of vmexit.flat that repeats each operation for 2^22 cycles. Its own
+// 2^30 would take the emulator minutes, and on the instruction clock give the same figure.
+func (s *Spec) shortenLoops(copied string) error {
+	const goal, shorter = "\xff\xff\xff\x3f", "\xff\xff\x3f\x00"
+	code, err := os.ReadFile(s.Files[0])
+	// The compiler chooses the register, and so the form of the 64-bit CMP.
+	for _, form := range []string{"\x48\x3d", "\x48\x81\xf9", "\x48\x81\xfa", "\x48\x81\xfb", "\x48\x81\xfe", "\x48\x81\xff"} {
+		if bytes.Count(code, []byte(form+goal)) == 1 {
+			s.Files[0], s.Argv[slices.Index(s.Argv, "-kernel")+1] = copied, copied
+			return os.WriteFile(copied, bytes.Replace(code, []byte(form+goal), []byte(form+shorter), 1), 0o644)
+		}
+	}
+	return err
 }
 
 func (d *ownCommand) script() script {
@@ -75,9 +93,13 @@ func (d *ownCommand) measure(ctx context.Context, r *run) error {
 	case errors.Is(ending, context.Canceled):
 		return ending
 	case errors.Is(ending, context.DeadlineExceeded):
-		r.boot.Failure = fmt.Sprintf("it had not ended after %v", r.Timeout)
+		r.boot.TimedOut, r.boot.Failure = true, fmt.Sprintf("it had not ended after %v", r.Timeout)
 	case !errors.Is(ending, vmm.ErrGone):
 		r.boot.Failure = ending.Error()
+	case r.spun():
+		r.boot.TimedOut, r.boot.Failure = true, "it had not ended after a billion instructions; --timeout lifts that limit"
+	case !r.vm.State().Exited() && !failureLine.MatchString(output):
+		r.boot.Failure = fmt.Sprintf("it died (%s)", r.vm.State())
 	default:
 		var err error
 		r.boot.Failure, err = outcome(d.Test.Unit, r.vm.State().ExitCode(), output)

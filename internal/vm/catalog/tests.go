@@ -74,14 +74,14 @@ func unitTests(dir string, arch machine.Arch, text string) (tests []*Workload) {
 			keys[match[1]] = strings.TrimSpace(match[2] + match[3])
 		}
 		file, groups := filepath.Join(arch.UnitTests.Dir, keys["file"]), strings.Fields(keys["groups"])
-		if keys["file"] == "" || !exists(dir, file) || cmp.Or(keys["arch"], arch.UnitTests.Arch) != arch.UnitTests.Arch || keys["accel"] == "tcg" ||
+		if keys["file"] == "" || !exists(dir, file) || cmp.Or(keys["arch"], arch.UnitTests.Arch) != arch.UnitTests.Arch || strings.HasPrefix(keys["accel"], "tcg") ||
 			slices.Contains(groups, "nodefault") && !slices.Contains(groups, "micro-bench") {
 			continue
 		}
 		test := Test{Unit: true, Needs: strings.Fields(keys["check"]), Benchmark: strings.Contains(file, "vmexit") || strings.Contains(file, "micro-bench")}
-		vcpus, err := strconv.Atoi(cmp.Or(keys["smp"], "1"))
-		if err != nil { // It asks for as many as the host has, which would differ between hosts.
-			vcpus = 2
+		vcpus := cmp.Or(keys["smp"], "1")
+		if strings.Contains(vcpus, "$") { // It asks for as many as the host has, which would differ between hosts.
+			vcpus = "2"
 		}
 		params := keys["qemu_params"] + " " + keys["extra_params"]
 		words, badParams := shellquote.Split(params)
@@ -92,7 +92,7 @@ func unitTests(dir string, arch machine.Arch, text string) (tests []*Workload) {
 		if wanted := keys["machine"]; wanted != "" && !strings.Contains(strings.Join(arch.UnitTests.QEMU, " "), wanted) {
 			test.Unfit = "it needs the machine " + wanted
 		}
-		command := slices.Concat(arch.UnitTests.QEMU, []string{"-kernel", file, "-smp", strconv.Itoa(vcpus)}, words)
+		command := slices.Concat(arch.UnitTests.QEMU, []string{"-kernel", file, "-smp", vcpus}, words)
 		if len(args) > 0 {
 			command = append(command, "-append", strings.Join(args, " "))
 		}

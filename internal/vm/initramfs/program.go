@@ -35,7 +35,7 @@ func Resolve(root, path string) (*Program, error) {
 	}
 	defer f.Close()
 	var dirs []string
-	for _, pattern := range []string{"usr/local/lib*", "usr/local/lib/*-linux-gnu", "lib/*-linux-gnu", "usr/lib/*-linux-gnu", "lib64", "usr/lib64", "lib", "usr/lib"} {
+	for _, pattern := range []string{"usr/local/lib*", "usr/local/lib/*-linux-gnu", "lib/*-linux-gnu", "usr/lib/*-linux-gnu", "lib64", "usr/lib64", "lib", "usr/lib", "usr/*-linux-gnu/lib"} {
 		matches, _ := filepath.Glob(filepath.Join(root, pattern))
 		dirs = append(dirs, matches...)
 	}

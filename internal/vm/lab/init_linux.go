@@ -77,6 +77,9 @@ func prepare(moduleParams []string) error {
 	// The kernel may lack any of these; what needs one says so.
 	_ = unix.Mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, "")
 	_ = unix.Mount("debugfs", "/sys/kernel/debug", "debugfs", 0, "")
+	_ = os.Mkdir("/dev/shm", 0o777) // Named semaphores lie there.
+	// Some tests ask for more memory than the lab has, and touch little of it.
+	_ = os.WriteFile("/proc/sys/vm/overcommit_memory", []byte("1"), 0)
 	_ = os.WriteFile("/proc/sys/kernel/printk", []byte("1"), 0)
 	// Throttle a real-time vCPU only when it has spun for ten seconds.
 	_ = os.WriteFile("/proc/sys/kernel/sched_rt_period_us", []byte("10000000"), 0)

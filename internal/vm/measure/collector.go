@@ -96,6 +96,9 @@ func (c *collector) take(e event, from *stage.Stage) {
 			contention := since()
 			e.Boot.Waited, e.Boot.Disturbed = uint64(contention.Waited), contention.Disturbed()
 		}
+		if e.Last {
+			c.wanted[w.Name] = c.begun[w.Name]
+		}
 		c.add(w, e)
 	case c.repeating:
 		c.contention[from] = from.WatchEmulator()

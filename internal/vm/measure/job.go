@@ -44,6 +44,8 @@ type event struct {
 	Log      *result.KernelLog `json:",omitempty"`
 	Error    *fault.Error      `json:",omitempty"`
 	Console  string
+	// Last says that this host boots the workload no more.
+	Last bool
 }
 
 // runJob takes the workloads in turn, one boot each, so that a passing
@@ -74,9 +76,9 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 	if slices.Max(j.Boots) == 0 {
 		emit(event{Origin: &origin})
 	}
-	failed, described, guest := map[string]bool{}, false, &boot.Handover{}
+	ended, described, guest := map[string]bool{}, false, &boot.Handover{}
 	defer guest.Close()
-	due := func(i, round int) bool { return i < len(j.Specs) && !failed[j.Specs[i].Name] && round < j.Boots[i] }
+	due := func(i, round int) bool { return i < len(j.Specs) && !ended[j.Specs[i].Name] && round < j.Boots[i] }
 	for round := range slices.Max(j.Boots) {
 		for i, spec := range j.Specs {
 			if !due(i, round) {
@@ -94,7 +96,8 @@ func runJob(ctx context.Context, j job, emit func(event)) (err error) {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			failed[spec.Name], e.Log = e.Error != nil, log.Read()
+			e.Last = e.Error != nil || e.Boot.TimedOut && spec.MostCPU > 0 // It would spin as long again.
+			ended[spec.Name], e.Log = e.Last, log.Read()
 			if e.Boot != nil && !described {
 				emit(event{Origin: &origin})
 				described = true

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kvmbench/kvmbench/internal/vm/catalog"
+	supervised "github.com/kvmbench/kvmbench/internal/vm/vmm"
 )
 
 const (
@@ -151,7 +152,7 @@ func (v *vmm) demandPage(realTime bool) {
 	v.discard(area)
 	threads(1, func(int) {
 		if realTime { // Without the privilege, the figures are only less steady.
-			_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0)
+			_ = supervised.Favour([]supervised.VCPU{{Thread: unix.Gettid()}})
 		}
 		supply := ioctl("COPY", 3, 40)
 		for {

@@ -38,6 +38,13 @@ func (p *Process) CPUTime() time.Duration {
 	return total
 }
 
+// LimitCPU has the kernel kill the process once it has used so many whole seconds. That
+// works even while a favoured vCPU keeps kvmbench from running.
+func (p *Process) LimitCPU(most time.Duration) {
+	seconds := uint64(most.Seconds())
+	_ = unix.Prlimit(p.PID(), unix.RLIMIT_CPU, &unix.Rlimit{Cur: seconds, Max: seconds}, nil) // It may have ended.
+}
+
 // Favour makes the vCPUs real-time threads, which nothing else interrupts until
 // they halt. Their guest must not be waiting for the host by spinning.
 func Favour(vcpus []VCPU) error {

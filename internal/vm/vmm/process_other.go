@@ -14,6 +14,9 @@ func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: tr
 // CPUTime is known only on Linux.
 func (p *Process) CPUTime() time.Duration { return 0 }
 
+// LimitCPU works only on Linux.
+func (p *Process) LimitCPU(time.Duration) {}
+
 // StandBack works only on Linux.
 func StandBack() (undo func()) { return func() {} }
 

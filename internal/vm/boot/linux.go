@@ -26,7 +26,7 @@ func (d *linux) plan(ctx context.Context, p *Planner, w *catalog.Workload, s *Sp
 	var modules []string
 	if w.Kind == catalog.LinuxNet {
 		modules = []string{"virtio_net"}
-	} else if w.Base() == "linux-nested" {
+	} else if strings.HasPrefix(w.Name, "linux-nested") {
 		modules = p.KVMModules
 	}
 	d.Batch = uint64(w.Batch)

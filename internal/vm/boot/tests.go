@@ -39,6 +39,7 @@ func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) error {
 	if u.Test.Unit {
 		s.Argv = slices.Concat([]string{p.QEMU, "-machine", "accel=kvm"}, vmm.Common, u.Command, p.QEMUArgs) // Some add -enable-kvm, which -accel refuses.
 		if p.Counted && u.Test.Benchmark {
+			s.MostCPU = 0 // Its figures are worth the wait.
 			return s.shortenLoops(filepath.Join(p.Dir, filepath.Base(u.Files[0])))
 		}
 		return nil

@@ -16,7 +16,8 @@ func linux() []*Workload {
 	churn := everywhere()
 	churn["ppc64le"] = Variant{Memory: 768} // Its pages are 16 times as large.
 	disk := everywhere("-blockdev", "null-co,node-name=disk,size=67108864,read-zeroes=on", "-device", "virtio-blk-pci,drive=disk")
-	const queue = 32
+	nesting := map[string]Variant{"amd64": {}, "ppc64le": {QEMUArgs: []string{"-M", "cap-nested-hv=on"}}}
+	const queue, noHypervisor = 32, "arm64 has no guest hypervisor so far"
 	return []*Workload{{
 		Name: "linux-boot", On: everywhere(),
 		Definition: Definition{Kind: LinuxBoot, Ops: 1, FixedOps: true, VCPUs: 1, Memory: 512},
@@ -39,10 +40,15 @@ func linux() []*Workload {
 		Measures:   "two threads waking each other, through Hyper-V's interfaces",
 		Catches:    "slower enlightenments, as a real kernel uses them",
 	}, {
-		Name: "linux-nested", Since: 2, Elsewhere: "only x86 has a guest hypervisor so far", On: map[string]Variant{"amd64": {}},
-		Definition: Definition{Kind: Linux, Ops: 200, VCPUs: 1, Memory: 512},
-		Measures:   "KVM in a guest, taking two exits of a guest of its own with XSAVE state",
+		Name: "linux-nested", Since: 2, Elsewhere: noHypervisor, On: nesting,
+		Definition: Definition{Kind: Linux, Revision: 1, Ops: 200, VCPUs: 1, Memory: 512},
+		Measures:   "KVM in a guest, taking two exits of a guest of its own, on x86 with XSAVE state",
 		Catches:    "slower nesting, with all that a real hypervisor switches",
+	}, {
+		Name: "linux-nested-fault", Since: 2, Elsewhere: noHypervisor, On: nesting,
+		Definition: Definition{Kind: Linux, Guest: "linux-nested", Ops: 100, VCPUs: 1, Memory: 512},
+		Measures:   "the same, after that KVM has lost a page of its guest",
+		Catches:    "slower shadowing and invalidation of a real hypervisor's page tables",
 	}, {
 		Name: "linux-wakeup", On: everywhere(),
 		Definition: Definition{Kind: Linux, Ops: 1000, VCPUs: 2, Memory: 512},

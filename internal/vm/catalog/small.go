@@ -114,6 +114,16 @@ func small() []*Workload {
 		Measures: "an interrupt to oneself through KVM's own controller",
 		Catches:  "a slower interrupt controller in the kernel",
 	}, {
+		Name: "xics-devices", Since: 2, Definition: with("xics-devices", 20), Elsewhere: onlyPOWER,
+		On:       map[string]Variant{"ppc64le": causes(exactly(2, result.HCall, "H_LOGICAL_CI_STORE"))},
+		Measures: "interrupts by eventfd and by a line, and masking and moving one through RTAS",
+		Catches:  "slower interrupts from devices",
+	}, {
+		Name: "mmio-wide", Since: 2, Definition: with("mmio-wide", 20), Elsewhere: "only POWER has a guest for it",
+		On:       map[string]Variant{"ppc64le": causes(exactly(5, result.VMExit, "H_DATA_STORAGE"))},
+		Measures: "vector and sign-extending accesses to a device",
+		Catches:  "slower emulation of loads and stores",
+	}, {
 		Name: "vhost-stream", Since: 2, Definition: stream, On: asking(Exits{}),
 		Measures: "64 frames each way through vhost's full queues, with no driver's work",
 		Catches:  "work added to each packet",
@@ -209,6 +219,10 @@ func small() []*Workload {
 		Name: "reclaim", Definition: with("touch", 10), On: asking(smallFaults),
 		Measures: "the host taking 32 pages, and the guest touching them",
 		Catches:  "slower unmapping, as in ballooning and reclaim",
+	}, {
+		Name: "copy-on-write", Since: 2, Definition: with("touch", 10), On: asking(smallFaults),
+		Measures: "32 writes to pages that are shared until then",
+		Catches:  "slower guests after a snapshot's restore, or with merged pages",
 	}, {
 		Name: "demand-page", Definition: with("touch", 10), On: asking(smallFaults),
 		Measures: "32 faults that the VMM serves through userfaultfd",

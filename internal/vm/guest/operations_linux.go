@@ -29,7 +29,8 @@ var operations = map[string]operation{
 	"linux-clock":        {clock, 200, ""},
 	"linux-wakeup":       {wakeup, 1000, ""},
 	"linux-hyperv":       {hyperv, 1000, "Hyper-V's interfaces in the host's KVM and in the guest kernel"},
-	"linux-nested":       {nested, 400, "nested guests on the host, and KVM in the guest kernel"},
+	"linux-nested":       {nested(false), 400, nesting},
+	"linux-nested-fault": {nested(true), 200, nesting},
 	"linux-memory":       {memory, 1000, ""},
 	"linux-block":        {block, 1000, ""},
 	"linux-block-stream": {block, 40, ""},
@@ -76,7 +77,11 @@ func hyperv(batch int) (func() error, error) {
 	return wakeup(batch)
 }
 
-func nested(int) (func() error, error) { return smallvmm.Inner() }
+const nesting = "nested guests on the host, and KVM in the guest kernel"
+
+func nested(faults bool) func(int) (func() error, error) {
+	return func(int) (func() error, error) { return smallvmm.Inner(faults) }
+}
 
 func wakeup(int) (func() error, error) {
 	if err := os.WriteFile("/sys/devices/system/cpu/cpu1/online", []byte("1"), 0); err != nil {

@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -67,7 +68,7 @@ func (p *Profiler) attach(ctx context.Context, qemu []string, lab Lab) ([]string
 	fifo := filepath.Join(lab.Scratch, "plugin.fifo")
 	stop := set.Marks[instruction.Stop]
 	if p.Coverage != nil {
-		stop = "" // It matches no instruction, so no guest can end the recording.
+		stop = strings.Repeat("\xff", 16) // No instruction is so long, so nothing ends the recording. One that is never fetched is empty.
 	}
 	args, err := installPlugin(ctx, qemu, set.Marks[instruction.Start], stop, lab.Scratch, fifo)
 	if err != nil {

@@ -56,11 +56,15 @@ func rewire(v *vmm) {
 	}
 }
 
-// irqLine raises a device's line at one question, and lowers it at the next.
 func irqLine(v *vmm) {
 	const ioAPICPin, firstSPI = 16, 1<<24 | 32
 	v.addVCPUs(1)
-	line := struct{ number, level uint32 }{number: map[string]uint32{"amd64": ioAPICPin, "arm64": firstSPI}[runtime.GOARCH]}
+	v.toggleLine(map[string]uint32{"amd64": ioAPICPin, "arm64": firstSPI}[runtime.GOARCH])
+}
+
+// toggleLine raises a device's line at one question, and lowers it at the next.
+func (v *vmm) toggleLine(number uint32) {
+	line := struct{ number, level uint32 }{number: number}
 	v.step = func() uint32 {
 		line.level ^= 1
 		pass(v.vm, setLine, &line)

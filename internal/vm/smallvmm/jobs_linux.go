@@ -41,6 +41,7 @@ var jobs = map[string]func(*vmm){
 	"huge-anon":     func(v *vmm) { v.remap(hugeAnonymous()) },
 	"huge-shared":   func(v *vmm) { v.remap(hugeShared()) },
 	"reclaim":       reclaim,
+	"copy-on-write": copyOnWrite,
 	"demand-page":   func(v *vmm) { v.demandPage(false) },
 	"async-fault":   asyncFault,
 	"guest-state":   func(v *vmm) { v.withXCR0(3) },
@@ -50,6 +51,8 @@ var jobs = map[string]func(*vmm){
 	"dma-hcalls":    dmaHcalls,
 	"memory-hcalls": func(v *vmm) { v.withHcalls(pageInit, invalidateTLB) },
 	"xics":          xics,
+	"xics-devices":  xicsDevices,
+	"mmio-wide":     alone,
 
 	"ipi-running":        crowd,
 	"overcommit":         crowd,

@@ -53,6 +53,7 @@ var (
 	setXCRs         = ioc("SET_XCRS", write, 0xa7, 392)
 	createTCE       = ioc("CREATE_SPAPR_TCE_64", write, 0xa8, 32)
 	setOneReg       = ioc("SET_ONE_REG", write, 0xac, 16)
+	defineRTAS      = ioc("PPC_RTAS_DEFINE_TOKEN", write, 0xac, 128)
 	initArmVCPU     = ioc("ARM_VCPU_INIT", write, 0xae, 32)
 	preferredTarget = ioc("ARM_PREFERRED_TARGET", read, 0xaf, 32)
 	clearDirtyLog   = ioc("CLEAR_DIRTY_LOG", both, 0xc0, 24)

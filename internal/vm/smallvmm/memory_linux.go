@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -128,6 +129,18 @@ func (v *vmm) refault() { v.discard(shared(pages*pageSize, unix.MADV_NOHUGEPAGE)
 func reclaim(v *vmm) {
 	v.addVCPUs(1)
 	v.discard(anonymous(pages*pageSize, unix.MADV_NOHUGEPAGE))
+}
+
+// copyOnWrite puts the kernel's shared page of zeros in place of each of the guest's.
+func copyOnWrite(v *vmm) {
+	v.addVCPUs(1)
+	area := anonymous(pages*pageSize, unix.MADV_NOHUGEPAGE)
+	v.touch(area, pages, 0, func() {
+		check("madvise", unix.Madvise(area, unix.MADV_DONTNEED))
+		for i := 0; i < len(area); i += pageSize {
+			at[atomic.Uint32](area, i).Load()
+		}
+	})
 }
 
 // asyncFault supplies the pages at real-time priority. Otherwise the scheduler's history decides

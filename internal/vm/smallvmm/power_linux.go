@@ -1,7 +1,7 @@
 package smallvmm
 
 // The hcalls that KVM finishes only when it is told to.
-const pageInit, stuffTCE, putTCEs, invalidateTLB = 0x2c, 0x138, 0x13c, 0x448
+const pageInit, storeToDevice, stuffTCE, putTCEs, invalidateTLB = 0x2c, 0x40, 0x138, 0x13c, 0x448
 
 func (v *vmm) withHcalls(numbers ...uint64) {
 	v.addVCPUs(1)
@@ -26,6 +26,33 @@ func xics(v *vmm) {
 		panic(lack("this host's KVM has no XICS"))
 	}
 	pass(v.vm, createDevice, &device)
+	v.controller = fd(device[1])
 	v.addVCPUs(1)
-	v.vcpus[0].enable(capXICS, uint64(device[1]))
+	v.vcpus[0].enable(capXICS, uint64(v.controller))
+}
+
+// xicsDevices joins doorbells to two sources, and raises or lowers another at each question.
+func xicsDevices(v *vmm) {
+	const sources, edge, level, resampled, priority, sensitive, resample = 1, 0x1000, 0x1001, 0x1002, 5 << 32, 1 << 40, 2
+	xics(v)
+	v.controller.setAttribute(sources, edge, priority)
+	v.controller.setAttribute(sources, level, priority|sensitive)
+	v.controller.setAttribute(sources, resampled, priority|sensitive)
+	v.vm.enable(capHcall, storeToDevice, 1)
+	first, second := newWiring(), newWiring()
+	first.irqfd[1], second.irqfd[1], second.irqfd[2], second.irqfd[3] = edge, resampled, resample, uint32(newEvent())
+	second.doorbell[2]++
+	for _, w := range []*wiring{first, second} {
+		pass(v.vm, addIRQFD, &w.irqfd)
+		pass(v.vm, addIOEventFD, &w.doorbell)
+	}
+	v.toggleLine(level)
+	for i, name := range []string{"ibm,int-off", "ibm,get-xive", "ibm,set-xive", "ibm,int-on"} {
+		call := struct {
+			name  [120]byte
+			token uint64
+		}{token: uint64(1 + i)}
+		copy(call.name[:], name)
+		pass(v.vm, defineRTAS, &call)
+	}
 }

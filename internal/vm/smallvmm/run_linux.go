@@ -81,8 +81,8 @@ func start(name string) *vmm {
 }
 
 // Inner makes a VM in this process, for a Linux guest that is a hypervisor. It returns
-// what runs that VM's guest until it next asks.
-func Inner() (step func() error, err error) {
+// what runs that VM's guest until it next asks, and with faults first takes its page away.
+func Inner(faults bool) (step func() error, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -90,13 +90,16 @@ func Inner() (step func() error, err error) {
 	}()
 	v := load("inner")
 	job := alone
-	if features(v.kvm).leaf(1).ecx&hasXSAVE != 0 { // Linux turns it off under QEMU 7.2's SVM.
+	if runtime.GOARCH == "amd64" && features(v.kvm).leaf(1).ecx&hasXSAVE != 0 { // Linux turns it off under QEMU 7.2's SVM.
 		job = xsave
 	}
 	job(v)
 	return func() error {
+		if faults {
+			_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, uintptr(address(v.ram[3<<20:])), uintptr(pageSize), unix.MADV_DONTNEED) // The memory is mapped.
+		}
 		v.vcpus[0].call(runVCPU, 0)
-		if reason := *at[uint32](v.shared[0], exitReason); reason != exitPort {
+		if reason := *at[uint32](v.shared[0], exitReason); reason != exitPort && reason != exitHcall {
 			return fmt.Errorf("its own guest stopped with the exit reason %d", reason)
 		}
 		return nil

@@ -9,6 +9,8 @@ import (
 var (
 	// likeKVM matches most names among KVM's code, and few names elsewhere.
 	likeKVM = regexp.MustCompile(`kvm|vcpu|vgic|svm_|vmx_|nested_|tdp_mmu|_interception$|^em_|emulat`)
+	// likeXen matches the code for guests of Xen, which follows KVM's on arm64 and has vCPUs too.
+	likeXen = regexp.MustCompile(`^(xen_|HYPERVISOR_)`)
 	// boilerplate matches what the kernel generates for tracepoints and static calls,
 	// and arm64's second copy of KVM for CPUs without VHE.
 	boilerplate = regexp.MustCompile(`^(__traceiter_|__probestub_|trace_event_|perf_trace_|__bpf_trace_|trace_raw_output_|__SCT__|__kvm_nvhe_|__end_of_section$|\[)`)
@@ -48,7 +50,7 @@ func builtIn(spans []span) []span {
 	edge := func(step int) int {
 		last := anchor
 		for i := anchor; i >= 0 && i < len(spans) && (i-last)*step <= maxUnlike; i += step {
-			if likeKVM.MatchString(spans[i].name) {
+			if likeKVM.MatchString(spans[i].name) && !likeXen.MatchString(spans[i].name) {
 				last = i
 			}
 		}

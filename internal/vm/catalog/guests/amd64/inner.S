@@ -1,5 +1,5 @@
-# The guest of a Linux guest's own KVM. It turns on XSAVE if it can, and then makes an
-# exit that the kernel finishes and one that the VMM does, for ever.
+# The guest of a Linux guest's own KVM. It turns on XSAVE if it can. Then it writes to a
+# page, and makes an exit that the kernel finishes and one that the VMM does, for ever.
 
 	.include "small.inc"
 
@@ -12,6 +12,7 @@ setup:
 	or $1 << 18 | 1 << 9, %eax	# OSXSAVE and OSFXSR
 	mov %rax, %cr4
 operation:
+	mov %eax, 3 << 20
 	xor %eax, %eax
 	cpuid
 	ask

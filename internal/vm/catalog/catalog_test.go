@@ -28,7 +28,7 @@ var _ = Describe("the catalogue", func() {
 	})
 
 	It("has a guest exactly where a workload claims one, and a reason elsewhere", func() {
-		claimed := []string{"guests/amd64/" + APICProbe().Name + ".bin", "guests/amd64/inner.bin"}
+		claimed := []string{"guests/amd64/" + APICProbe().Name + ".bin", "guests/amd64/inner.bin", "guests/ppc64le/inner.bin"}
 		for _, w := range slices.Concat(bareMetal(), small(), contended()) {
 			for _, arch := range machine.All {
 				_, on := w.On[arch.Name]

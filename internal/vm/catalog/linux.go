@@ -41,7 +41,7 @@ func linux() []*Workload {
 		Catches:    "slower enlightenments, as a real kernel uses them",
 	}, {
 		Name: "linux-nested", Since: 2, Elsewhere: noHypervisor, On: nesting,
-		Definition: Definition{Kind: Linux, Revision: 1, Ops: 200, VCPUs: 1, Memory: 512},
+		Definition: Definition{Kind: Linux, Ops: 200, VCPUs: 1, Memory: 512},
 		Measures:   "KVM in a guest, taking two exits of a guest of its own, on x86 with XSAVE state",
 		Catches:    "slower nesting, with all that a real hypervisor switches",
 	}, {

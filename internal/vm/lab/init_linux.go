@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
+	"github.com/kvmbench/kvmbench/internal/vm/initramfs"
+	"github.com/kvmbench/kvmbench/internal/vm/lab/bochs"
 	"github.com/kvmbench/kvmbench/internal/vm/parts/kernel"
 )
 
@@ -146,3 +149,18 @@ func (s stream) send(text string) { _, _ = s.Write([]byte(text)) } // There is n
 
 // drain waits until a terminal has sent all that was written to it.
 func drain(terminal *os.File) { _ = unix.IoctlSetInt(int(terminal.Fd()), unix.TCSBRK, 1) }
+
+// emptyInbox lets the host be saved. Each restored one goes on from here, and unpacks its files.
+func emptyInbox() error {
+	memory, err := os.Open("/dev/mem")
+	if err != nil {
+		return err
+	}
+	defer memory.Close()
+	// Bochs saves the host during this read.
+	if _, err := memory.ReadAt(make([]byte, 1), bochs.InboxAt); err != nil {
+		return err
+	}
+	fmt.Print(frame(frameStderr, nil)) // The host is up again.
+	return initramfs.Extract(io.NewSectionReader(memory, bochs.InboxAt, inboxSize), "/")
+}

@@ -50,3 +50,27 @@ func replaceDisturbed(w *result.Workload, repeat result.Boot) {
 		w.Boots[i] = repeat
 	}
 }
+
+// repeatUnsteady has run boot more often each workload whose only boot may not stand for
+// others. Its steady boots are then kept, or all of them if none is.
+func (c *collector) repeatUnsteady(run func(boots []int) error) error {
+	boots := make([]int, len(c.stage.Specs))
+	for i, spec := range c.stage.Specs {
+		if c.stage.Options.Boots == 0 && c.wanted[spec.Name] == 1 && len(c.unsteady[spec.Name]) > 0 {
+			boots[i], c.wanted[spec.Name] = countedBoots-1, countedBoots
+			c.stage.Progress.Note("The operations of " + spec.Name + " did not repeat, so it is booted again.")
+		}
+	}
+	if slices.Max(boots) == 0 {
+		return nil
+	}
+	err := run(boots)
+	for i, spec := range c.stage.Specs {
+		w := c.result.Workload(spec.Name)
+		steady := slices.DeleteFunc(slices.Clone(w.Boots), func(b result.Boot) bool { return slices.Contains(c.unsteady[w.Name], b.Profile) })
+		if boots[i] > 0 && len(steady) > 0 {
+			w.Boots, c.wanted[w.Name] = steady, len(steady)
+		}
+	}
+	return err
+}

@@ -273,7 +273,7 @@ func (e *Engine) addToRows(v *vcpu, r *row, now uint64) {
 	took := now - v.start
 	r.add(took)
 	r.GuestTime += v.start - min(v.start, max(v.resumed, e.start))
-	e.countStep(r, v.start)
+	e.countStep(r, v.start, 1)
 	if v.eventful {
 		v.endReturn(now)
 		r.addContext(v, now)

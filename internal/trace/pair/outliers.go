@@ -39,6 +39,19 @@ func (t *siteTable) add(s site) {
 	}
 }
 
+// count adds an exit to a site that is kept outside the table for as long as the address stays the same.
+func (t *siteTable) count(s *site, address uint64) {
+	if s.address != address {
+		t.moveOn(s, address)
+	}
+	s.count++
+}
+
+func (t *siteTable) moveOn(s *site, address uint64) {
+	t.add(*s)
+	s.address, s.count = address, 0
+}
+
 func (t *siteTable) catchUp() {
 	for i := range t.backlog {
 		// While the table is small it is kept emptier, so that the first slot tried is the right one.

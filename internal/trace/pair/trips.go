@@ -17,11 +17,13 @@ type route struct {
 	// One row's buckets then stay in the processor's cache for many exits.
 	took       []uint32
 	guest, vmm uint64
+	// They all began in one step. site and fault count those of the latest address and page.
+	step        steps
+	site, fault site
 	// A trip that takes longer than bar may be among the slowest. page is as an open exit has it.
 	bar, page uint64
-	// rows are its own and those of its details, and kind is the slot of the first of those.
+	// rows are its own and those of its details.
 	rows []*row
-	kind int
 	// handed is the index of the return to the VMM, or -1.
 	handed   int
 	returned string
@@ -34,7 +36,7 @@ func (e *Engine) route(v *vcpu, shape *tracefmt.Shape) *route {
 }
 
 // catchUp adds a route's trips to its rows, and gives a busy one more room.
-func (to *route) catchUp() {
+func (e *Engine) catchUp(to *route) {
 	if len(to.took) == 0 {
 		return
 	}
@@ -48,12 +50,15 @@ func (to *route) catchUp() {
 	}
 	own := to.rows[0]
 	own.GuestTime += to.guest
+	e.countStep(own, to.step.from, uint64(len(to.took)))
+	e.sites.moveOn(&to.site, 0)
+	e.pages.moveOn(&to.fault, 0)
 	to.took, to.guest, to.vmm = slices.Grow(to.took[:0], min(maxBacklog, 2*len(to.took), int(own.Time.Count/16))), 0, 0
 }
 
 func (e *Engine) closeRoutes() {
 	for i := range e.routes {
-		e.routes[i].catchUp()
+		e.catchUp(&e.routes[i])
 	}
 	e.routes = nil
 }
@@ -109,14 +114,15 @@ func (e *Engine) learnRoute(v *vcpu, shape *tracefmt.Shape) {
 	}
 	to, own := e.route(v, shape), e.exitRow(v)
 	if to.shape != shape || to.vcpu != v {
-		to.catchUp()
-		*to = route{shape: shape, vcpu: v, rows: append(to.rows[:0], own), took: to.took, kind: v.kind(), returned: v.returned, page: v.page,
+		e.catchUp(to)
+		at := site{row: own, kind: v.kind()}
+		*to = route{shape: shape, vcpu: v, rows: append(to.rows[:0], own), took: to.took, site: at, fault: at, returned: v.returned, page: v.page,
 			handed: slices.IndexFunc(shape.Events, func(event arch.Event) bool { return event.Kind == arch.Userspace })}
 		for detail := range v.carries(own) {
 			to.rows = append(to.rows, e.row(v, detail))
 		}
 	}
-	to.bar = v.slowBar[to.kind]
+	to.bar = v.slowBar[to.site.kind]
 	if own.Idle || !e.options.Outliers {
 		to.bar = math.MaxUint64
 	}
@@ -131,23 +137,23 @@ func (e *Engine) repeat(v *vcpu, trips []tracefmt.Trip, until uint64) (n int) {
 		if to.shape != t.Shape || to.vcpu != v || t.Start+took > until || took == 0 || took > to.bar {
 			break
 		}
-		if len(to.took) == cap(to.took) {
-			to.catchUp()
+		if len(to.took) == cap(to.took) || t.Start-to.step.from >= to.step.length {
+			e.catchUp(to)
+			e.findStep(to.rows[0], t.Start)
+			to.step = e.step
 		}
 		to.took, to.guest, last = append(to.took, t.Took), to.guest+t.Start-last, t.Start+took
 		if to.handed > 0 {
 			to.vmm += last - t.Time(to.handed)
 		}
-		own := to.rows[0]
-		e.countStep(own, t.Start)
 		if outliers {
-			e.sites.add(site{own, t.Address, 1, to.kind})
+			e.sites.count(&to.site, t.Address)
 		}
 		if outliers && to.page != 0 {
 			if t.Shape.Twins > 0 {
 				to.page = pageOf(t.Fault)
 			}
-			e.pages.add(site{own, to.page, 1, to.kind})
+			e.pages.count(&to.fault, to.page)
 		}
 	}
 	e.exits, e.pairs, e.last = e.exits+uint64(n), e.pairs+uint64(n), max(e.last, last)

@@ -104,12 +104,12 @@ type steps struct {
 // stepsStart is where the first step begins.
 func (e *Engine) stepsStart() uint64 { return max(e.first, e.start) }
 
-// countStep counts an exit of r that began at the given time.
-func (e *Engine) countStep(r *row, at uint64) {
+// countStep counts n exits of r that began at the given time.
+func (e *Engine) countStep(r *row, at, n uint64) {
 	if at-e.step.from >= e.step.length || e.step.index >= len(r.OverTime) {
 		e.findStep(r, at)
 	}
-	r.OverTime[e.step.index]++
+	r.OverTime[e.step.index] += n
 }
 
 func (e *Engine) findStep(r *row, at uint64) {

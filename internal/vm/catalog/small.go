@@ -124,6 +124,11 @@ func small() []*Workload {
 		Measures: "vector and sign-extending accesses to a device",
 		Catches:  "slower emulation of loads and stores",
 	}, {
+		Name: "mmio-mixed", Since: 2, Definition: with("mmio-mixed", 1), Elsewhere: "only x86 computes on a device's memory",
+		On:       x86(exactly(169, result.VMExit, "npf", "EPT_MISCONFIG", "PF excp", "EXCEPTION_NMI")),
+		Measures: "169 different instructions on a device's register",
+		Catches:  "a slower instruction emulator",
+	}, {
 		Name: "vhost-stream", Since: 2, Definition: stream, On: asking(Exits{}),
 		Measures: "64 frames each way through vhost's full queues, with no driver's work",
 		Catches:  "work added to each packet",
@@ -158,6 +163,11 @@ func small() []*Workload {
 		On:       and(x86(exactly(1, result.IOPort, "0x5f4:POUT")), exactly(1, result.MMIO, "0x9100008:W")),
 		Measures: "a doorbell that raises an interrupt, by eventfd",
 		Catches:  "device interrupts that take a detour through a thread",
+	}, {
+		Name: "irqfd-level", Since: 2, Definition: with("irqfd-level", 20), Elsewhere: noController,
+		On:       and(x86(exactly(1, result.IOPort, "0x5f4:POUT")), exactly(1, result.MMIO, "0x9100008:W")),
+		Measures: "a line that an eventfd raises, and that the end of its interrupt lowers",
+		Catches:  "slower legacy interrupts from assigned devices",
 	}, {
 		Name: "irq-line", Definition: with("irq-line", 20), Elsewhere: noController,
 		On:       and(x86(exactly(2, result.IOPort, "0x5f2:PIN")), exactly(2, result.MMIO, "0x9100000:R")),

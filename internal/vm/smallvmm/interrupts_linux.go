@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// The kinds of route, and the pin of x86 guests that use one.
+const isPin, isMSI, ioAPICPin = 1, 2, 16
+
 // wiring is the three calls' arguments that join a doorbell straight to an interrupt,
 // as a device that answers at once would.
 type wiring struct {
@@ -14,7 +17,7 @@ type wiring struct {
 }
 
 func newWiring() *wiring {
-	const isPort, isPin, isMSI, apic, vector = 2, 1, 2, 0xfee00000, 0x40
+	const isPort, apic, vector = 2, 0xfee00000, 0x40
 	event := newEvent()
 	w := &wiring{[14]uint32{0: 1, 3: isPin}, [8]uint32{uint32(event)}, [16]uint32{2: virtDoorbell, 4: 1, 5: uint32(event)}}
 	if runtime.GOARCH == "amd64" {
@@ -25,12 +28,24 @@ func newWiring() *wiring {
 	return w
 }
 
-func irqfd(v *vmm) {
+func (v *vmm) wire(w *wiring) {
 	v.addVCPUs(1)
-	w := newWiring()
 	pass(v.vm, setRouting, &w.routes)
 	pass(v.vm, addIRQFD, &w.irqfd)
 	pass(v.vm, addIOEventFD, &w.doorbell)
+}
+
+func irqfd(v *vmm) { v.wire(newWiring()) }
+
+// irqfdLevel wires a line as VFIO does for INTx. KVM signals a second eventfd when it lowers the line.
+func irqfdLevel(v *vmm) {
+	const resample, ioAPIC = 2, 2
+	w := newWiring()
+	w.irqfd[2], w.irqfd[3] = resample, uint32(newEvent())
+	if runtime.GOARCH == "amd64" {
+		w.routes[3], w.routes[6], w.routes[7], w.routes[8] = isPin, ioAPIC, ioAPICPin, 0
+	}
+	v.wire(w)
 }
 
 // rewire makes the wiring and takes it down, as QEMU does for each queue of a device
@@ -57,7 +72,7 @@ func rewire(v *vmm) {
 }
 
 func irqLine(v *vmm) {
-	const ioAPICPin, firstSPI = 16, 1<<24 | 32
+	const firstSPI = 1<<24 | 32
 	v.addVCPUs(1)
 	v.toggleLine(map[string]uint32{"amd64": ioAPICPin, "arm64": firstSPI}[runtime.GOARCH])
 }

@@ -25,6 +25,7 @@ var jobs = map[string]func(*vmm){
 	"smi":           smi,
 	"irq-line":      irqLine,
 	"irqfd":         irqfd,
+	"irqfd-level":   irqfdLevel,
 	"rewire":        rewire,
 	"pmu":           pmu,
 	"halt-polled":   halts,
@@ -52,6 +53,7 @@ var jobs = map[string]func(*vmm){
 	"memory-hcalls": func(v *vmm) { v.withHcalls(pageInit, invalidateTLB) },
 	"xics":          xics,
 	"xics-devices":  xicsDevices,
+	"mmio-mixed":    alone,
 	"mmio-wide":     alone,
 
 	"ipi-running":        crowd,

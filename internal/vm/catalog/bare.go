@@ -124,6 +124,11 @@ func bareMetal() []*Workload {
 			"arm64": causes(exactly(1, mmio, "0x8000008:R")),
 		},
 	}, {
+		Name: "pit", Since: 2, Definition: mixed, Elsewhere: onlyX86,
+		Measures: "reading a counter of the kernel's PIT",
+		Catches:  "slower delay loops in firmware and old guests",
+		On:       map[string]Variant{"amd64": causes(exactly(2, ioport, "0x42:PIN"))},
+	}, {
 		Name: "cr0-wp", Definition: mixed, Elsewhere: onlyX86,
 		Measures: "a toggle of CR0.WP",
 		Catches:  "the MMU being reset on each toggle",

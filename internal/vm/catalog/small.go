@@ -125,8 +125,8 @@ func small() []*Workload {
 		Catches:  "slower emulation of loads and stores",
 	}, {
 		Name: "mmio-mixed", Since: 2, Definition: with("mmio-mixed", 1), Elsewhere: "only x86 computes on a device's memory",
-		On:       x86(exactly(169, result.VMExit, "npf", "EPT_MISCONFIG", "PF excp", "EXCEPTION_NMI")),
-		Measures: "169 different instructions on a device's register",
+		On:       x86(exactly(170, result.VMExit, "npf", "EPT_MISCONFIG", "PF excp", "EXCEPTION_NMI")),
+		Measures: "170 different instructions on a device's register",
 		Catches:  "a slower instruction emulator",
 	}, {
 		Name: "vhost-stream", Since: 2, Definition: stream, On: asking(Exits{}),

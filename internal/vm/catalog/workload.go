@@ -268,7 +268,7 @@ var groups = [][2]string{
 	{"CPU state", "xsave guest-state fp-switch cpu-state debug-regs debug-switch pmu"},
 	{"hypercalls", "hypercall hypercall-user console-hcall paravirt kvmclock hyperv dma-hcalls memory-hcalls"},
 	{"devices", "pio-user pio-kernel mmio-user mmio-kernel mmio-wide mmio-mixed rewire vhost-stream"},
-	{"interrupts", "timer ipi-self ipi-cross irqfd irqfd-level irq-line xapic nmi smi xics xics-devices"},
+	{"interrupts", "timer pit ipi-self ipi-cross irqfd irqfd-level irq-line xapic nmi smi xics xics-devices"},
 	{"halts", "halt halt-polled halt-slept halt-mixed"},
 	{"memory", "page-fault huge-anon huge-shared memslot reclaim copy-on-write demand-page async-fault"},
 	{"migration", "dirty-bitmap dirty-ring dirty-toggle migration"},

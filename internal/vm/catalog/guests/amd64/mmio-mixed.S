@@ -41,6 +41,7 @@ operation:
 .irp condition, o, no, c, nc, z, nz, be, nbe, s, ns, p, np, l, nl, le, nle
 	set\condition (%rsi)
 .endr
+	cmpxchg8b (%rsi)
 	movslq (%rsi), %rbx
 	mov %ds, (%rsi)
 	push (%rsi)

@@ -63,7 +63,7 @@ func (w *Workload) admitTest(base, next *result.Workload) bool {
 		}
 		return float64(len(failures)) / float64(len(of.Boots)), why
 	}
-	was, _ := failed(base)
+	was, before := failed(base)
 	is, why := failed(next)
 	w.retimed, w.test = true, true
 	switch {
@@ -72,6 +72,9 @@ func (w *Workload) admitTest(base, next *result.Workload) bool {
 	case is == 0:
 		w.flawed(Pass, "the test failed in the base, and now passes")
 	case was == 1 || was > 0 && is < 1:
+		if why != before {
+			why += "; in the base: " + before
+		}
 		w.flawed(Info, "the test fails on both sides: "+why)
 	default:
 		f := w.event(figure.ID{Workload: w.Name}.Whole(figure.Failed), was, is, "the test now fails: "+why)

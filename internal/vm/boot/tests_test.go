@@ -1,6 +1,9 @@
 package boot
 
 import (
+	"os"
+	"path/filepath"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -24,3 +27,18 @@ var _ = Describe("a test's outcome", func() {
 		Entry(nil, unit, 1, "qemu: no such CPU\n", "no such CPU"),
 		Entry(nil, selftest, 4, "1..0 # SKIP - Requirement not met: VMX\n", "VMX"))
 })
+
+var _ = DescribeTable("vmexit.flat's loops are shortened in a copy, if their limit is found once", func(code, want string) {
+	dir := GinkgoT().TempDir()
+	original := filepath.Join(dir, "vmexit.flat")
+	Expect(os.WriteFile(original, []byte(code), 0o644)).To(Succeed())
+	s := &Spec{Files: []string{original}, Argv: []string{"qemu", "-kernel", original}}
+	Expect(s.shortenLoops(filepath.Join(dir, "copy"))).To(Succeed())
+	Expect(os.ReadFile(s.Argv[2])).To(BeEquivalentTo(want))
+	Expect(s.Files).To(ConsistOf(s.Argv[2]))
+	Expect(os.ReadFile(original)).To(BeEquivalentTo(code))
+},
+	Entry("in RAX", "a\x48\x3d\xff\xff\xff\x3fb", "a\x48\x3d\xff\xff\x3f\x00b"),
+	Entry("in RDX", "\x48\x81\xfa\xff\xff\xff\x3f", "\x48\x81\xfa\xff\xff\x3f\x00"),
+	Entry("twice", "\x48\x3d\xff\xff\xff\x3f\x48\x3d\xff\xff\xff\x3f", "\x48\x3d\xff\xff\xff\x3f\x48\x3d\xff\xff\xff\x3f"),
+	Entry("as another operand", "\x25\xff\xff\xff\x3f", "\x25\xff\xff\xff\x3f"))

@@ -65,6 +65,9 @@ func (c *collector) take(e event, from *stage.Stage) {
 	defer c.mu.Unlock()
 	w := c.result.Workload(e.Workload)
 	c.noteFaults(e.Log)
+	if e.Error != nil {
+		c.takeProfile(from.Profiler) // It would otherwise go to the next boot that makes none.
+	}
 	switch {
 	case e.Origin != nil && from.Options.LabCPUs != c.stage.Options.LabCPUs:
 		o := &c.result.Origin

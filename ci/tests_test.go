@@ -35,6 +35,7 @@ var _ = It("gates a tree of selftests on the one that newly fails", func() {
 	_, brokenPath := kvmtest.Run("--lab=amd64", "--tests", tree, "--boots", "1", "--append", "broken")
 	broken := kvmtest.Kvmbench("compare", basePath, brokenPath)
 	Expect(broken).To(gexec.Exit(1))
-	Expect(string(broken.Out.Contents())).To(And(ContainSubstring("selftest-fragile_test"), ContainSubstring("the test now fails: a.c:7: ok")))
+	Expect(string(broken.Out.Contents())).To(And(ContainSubstring("Tests that now fail: selftest-fragile_test."), ContainSubstring("a.c:7: ok"),
+		Not(ContainSubstring("kvmbench explain"))))
 	Expect(kvmtest.Kvmbench("compare", basePath, brokenPath, "--workload", "selftest-failing_test,selftest-stuck_test,selftest-basic_test")).To(gexec.Exit(0))
 })

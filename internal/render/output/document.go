@@ -54,6 +54,15 @@ func (r Report) summary() doc.Doc {
 // lead is how every format for people begins. room is about the most rows of a list.
 func (r Report) lead(causes Causes, room int) doc.Doc {
 	d := doc.Doc{r.banner()}
+	var broken []string
+	for _, w := range r.Workloads {
+		if failed(w, func(f compare.Finding) bool { return f.Metric == figure.Failed }) {
+			broken = append(broken, w.Name)
+		}
+	}
+	if len(broken) > 0 {
+		d = append(d, doc.Paragraph{{Text: "Tests that now fail: " + plain.Some(broken, max(room, 10)) + "."}})
+	}
 	shown := min(len(causes.Losses), 1+room/3)
 	for i, c := range causes.Losses[:shown] {
 		d = append(d, r.finding(i, c))

@@ -27,7 +27,7 @@ func canRun(r *result.Result, name string) bool {
 func (r Report) nextSteps(causes Causes) doc.Doc {
 	var explain string
 	for _, w := range r.byVerdict() {
-		if explain == "" && !causes.explains(w) && failed(w, func(f compare.Finding) bool { return f.Metric != figure.Start }) {
+		if explain == "" && !causes.explains(w) && failed(w, func(f compare.Finding) bool { return f.Metric != figure.Start && f.Metric != figure.Failed }) {
 			explain = r.explain(w.Name)
 		}
 	}

@@ -28,7 +28,8 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 	if w.retimed {
 		w.unchecked = append(w.unchecked, "traced times, since only one side traced which exits were a nested guest's")
 	}
-	w.untimed = w.lab && b.Contended
+	// The selftests that have a profile time one thread while another spins.
+	w.untimed = w.lab && (b.Contended || b.Test && slices.ContainsFunc(a.Boots, profiled) && slices.ContainsFunc(b.Boots, profiled))
 	if w.untimed {
 		w.retimed, w.unchecked = true, append(w.unchecked, "times under contention, since the lab's threads share one clock")
 	} else if w.lab && next.Origin.Lab != "" && next.Origin.CPUs > 1 {
@@ -52,6 +53,8 @@ func admit(name string, base, next *result.Result, o *Options) *Workload {
 	}
 	return w
 }
+
+func profiled(b result.Boot) bool { return b.Profile != nil }
 
 // admitTest judges a test's outcome, and reports whether both sides always passed, so that its
 // figures mean something. A test is not written to repeat, so its exits' times are only shown.

@@ -37,6 +37,8 @@ func (w *Workload) threshold(f *Figure) float64 {
 		return figure.Lookup(figure.Own).On(w.lab)
 	case w.options.Threshold != nil:
 		return w.options.Threshold(f.metric, w.lab)
+	case w.test && f.Metric == figure.Rate:
+		return tuning.TestExits
 	}
 	return f.metric.On(w.lab)
 }
@@ -110,11 +112,13 @@ func (w *Workload) ungated(f *Figure) Ground {
 	switch {
 	case f.Threshold == 0, f.Metric == figure.Count && !known, f.Event == result.Counter && (!arch.IsCost(f.Reason) || figure.Tabular(&w.next.Boots[0])):
 		return Shown
+	case w.test && traced && f.metric.Counts && !w.countsForTest(f):
+		return Shown
 	case f.setting.ReportOnly:
 		return ReportOnly
 	case w.disturbed, w.untraced && traced, w.retimed && traced && !f.metric.Counts && f.Metric != figure.Start, f.IsRow() && math.IsNaN(w.find(f.With(figure.Rate)).New) && f.Metric != figure.IdleRate:
 		return Unsound
-	case w.untimed && (f.Metric == figure.RoundTrip || f.IsOwn() && f.Unit == result.ClockInstructions):
+	case w.untimed && (f.Metric == figure.RoundTrip || f.IsOwn() && (w.test || f.Unit == result.ClockInstructions)):
 		return Unsound
 	case !f.IsRow() && math.IsNaN(f.Base):
 		return NotInBase
@@ -130,6 +134,12 @@ func (w *Workload) ungated(f *Figure) Ground {
 		return Small
 	}
 	return Gated
+}
+
+// countsForTest reports whether a count says anything of a test, which does no set number of operations. A benchmark may loop
+// for a time, and so exit more often when exits get cheaper. Interrupts, halts and KVM's counters follow how its threads took turns.
+func (w *Workload) countsForTest(f *Figure) bool {
+	return f.Metric == figure.Rate && f.Event != result.Counter && !f.next.ByChance && len(w.base.Boots[0].Figures) == 0
 }
 
 // primary reports whether a pass needs proof of a gated figure.

@@ -52,4 +52,25 @@ var _ = Describe("a tree's test", func() {
 		Entry(nil, "fff", "ppp", judge.Pass),
 		Entry(nil, "", "fff", judge.Pass),
 		Entry(nil, "", "", judge.Pass))
+
+	DescribeTable("fails by its exits only if they double, and are neither interrupts nor a benchmark's", func(reason string, count int, cycles [2]float64, want judge.Verdict) {
+		side := func(count int, cycles float64) *result.Result {
+			w := testkit.Workload("kut-test", 3, func(int) result.Boot {
+				b := testkit.Boot(1, 0, testkit.Exits{Reason: reason, Count: count, Cost: 500})
+				if cycles > 0 {
+					b.Figures = []result.Figure{{Name: "cpuid", Value: cycles, Unit: "cycles", Slack: 2}}
+				}
+				return b
+			})
+			w.Test, w.Causes, w.Loop = true, nil, false
+			return testkit.Result(result.ClockInstructions, w)
+		}
+		Expect(judge.Results(side(1000, cycles[0]), side(count, cycles[1]), judge.Options{})).To(HaveField("Verdict", want))
+	},
+		Entry("polling", "io", 1300, [2]float64{}, judge.Pass),
+		Entry("a storm", "npf", 3000, [2]float64{}, judge.Regression),
+		Entry("interrupts", "interrupt", 3000, [2]float64{}, judge.Pass),
+		Entry("a faster benchmark", "cpuid", 3000, [2]float64{3000, 1000}, judge.Pass),
+		Entry("a slower benchmark", "cpuid", 500, [2]float64{3000, 3300}, judge.Regression),
+		Entry("a rounded figure", "cpuid", 1000, [2]float64{8, 9}, judge.Pass))
 })

@@ -149,8 +149,7 @@ func (w *Workload) windowed() bool {
 
 // noteUncounted names the costly classes that the base cannot judge.
 func (w *Workload) noteUncounted(arch string) {
-	profiled := func(b result.Boot) bool { return b.Profile != nil }
-	// A test that is no benchmark never has one.
+	// Most tests never have one.
 	if !slices.ContainsFunc(w.base.Boots, profiled) && (!w.test || slices.ContainsFunc(w.next.Boots, profiled)) {
 		w.unchecked = append(w.unchecked, "cycles and costly instructions, since the base has no profile")
 	}

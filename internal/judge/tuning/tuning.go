@@ -60,6 +60,9 @@ const (
 	// LessWork is the fall in exits at which a guest that counts no operations may
 	// have stopped. It is twice the threshold of a rate, as for any other doubt.
 	LessWork = 0.2
+	// TestExits is the threshold of a rate in a test of a tree. Tests poll and print as
+	// they like, and those that poll made a fifth more exits under another QEMU.
+	TestExits = 1
 	// Busy is the share of its time for which a boot may wait for a CPU. A wait can stretch
 	// a time by its own share, and this is the narrowest threshold on a wall clock.
 	Busy = 0.05

@@ -39,7 +39,7 @@ func Run(ctx context.Context, s Spec, observe Observe, log io.Writer) (result.Bo
 	if s.OurQEMU() && os.Getpagesize() == 4<<10 { // Only the host itself knows.
 		s.Argv = slices.Concat(s.Argv, machine.Own().On4KPages)
 	}
-	if s.Driver.script().Kept && !s.Twice { // A test that is no benchmark has no operation to profile.
+	if s.Unprofiled {
 		s.Recorder = nil
 	}
 	if s.ProfileStart && s.Recorder != nil {

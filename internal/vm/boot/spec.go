@@ -52,6 +52,8 @@ type Spec struct {
 	Recorder *profiler.Recorder `json:"-"`
 	// Twice boots the guest once more, untraced, for its figures and its profile.
 	Twice bool
+	// Unprofiled is true for a test that has no operation to profile.
+	Unprofiled bool
 	// ProfileStart makes the Recorder profile QEMU's start instead.
 	ProfileStart bool
 	// Timeout is on the host's clock. A counted second is a billion instructions,

@@ -31,7 +31,7 @@ const (
 
 // planTest completes the plan of a command that is a test.
 func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) error {
-	d.Test, d.Spin, s.Twice = u.Test, 0, u.Test.Benchmark
+	d.Test, d.Spin, s.Twice, s.Unprofiled = u.Test, 0, u.Test.Benchmark, !u.Test.Profiled
 	s.Timeout = cmp.Or(u.Timeout, testTimeout)
 	if p.Counted && p.Timeout == 0 {
 		s.Timeout, s.MostCPU, s.Retries = countedTestTimeout, countedTestCPU, 0
@@ -51,10 +51,10 @@ func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) error {
 	return nil
 }
 
-// shortenLoops boots a copy of vmexit.flat that repeats each operation for 2^22 cycles. Its own
-// 2^30 would take the emulator minutes, and on the instruction clock give the same figure.
+// shortenLoops boots a copy of vmexit.flat that repeats each operation for 2^26 cycles. Its own 2^30
+// would take the emulator minutes. At 2^22, what QEMU still does after its start adds up to 40% to a figure.
 func (s *Spec) shortenLoops(copied string) error {
-	const goal, shorter = "\xff\xff\xff\x3f", "\xff\xff\x3f\x00"
+	const goal, shorter = "\xff\xff\xff\x3f", "\xff\xff\xff\x03"
 	code, err := os.ReadFile(s.Files[0])
 	// The compiler chooses the register, and so the form of the 64-bit CMP.
 	for _, form := range []string{"\x48\x3d", "\x48\x81\xf9", "\x48\x81\xfa", "\x48\x81\xfb", "\x48\x81\xfe", "\x48\x81\xff"} {
@@ -110,6 +110,11 @@ func (d *ownCommand) measure(ctx context.Context, r *run) error {
 	}
 	if runs := table.Figures(output); d.Test.Benchmark && r.boot.Failure == "" && len(runs) > 0 {
 		r.boot.Figures = runs[0]
+	}
+	for i, f := range r.boot.Figures {
+		if f.Unit == "cycles" { // They are printed whole, so 8 and 9 may be nearly the same.
+			r.boot.Figures[i].Slack = 2
+		}
 	}
 	return nil
 }

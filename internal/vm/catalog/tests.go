@@ -22,8 +22,8 @@ import (
 type Test struct {
 	// Unit is true for one of kvm-unit-tests, whose Command is arguments for QEMU.
 	Unit bool
-	// Benchmark is true if it prints figures.
-	Benchmark bool
+	// Benchmark is true if it prints figures, and Profiled if it also does a set amount of work, and does not loop for a time.
+	Benchmark, Profiled bool
 	// Needs lists PATH=VALUE for the files of the host that must hold a value.
 	Needs []string
 	// Unfit says why kvmbench cannot run it.
@@ -133,6 +133,7 @@ func selftests(dir string) (tests []*Workload) {
 		i := slices.IndexFunc(machine.All, func(arch machine.Arch) bool { return arch.ELF == program.Machine })
 		if i >= 0 && !slices.ContainsFunc(tests, func(w *Workload) bool { return w.Name == "selftest-"+name }) {
 			test := Test{Small: smallSelftests[name], Benchmark: strings.HasSuffix(name, "_perf_test") || name == "demand_paging_test" || name == "kvm_page_table_test"}
+			test.Profiled = test.Benchmark && name != "memslot_perf_test"
 			tests = append(tests, newTest("selftest-"+name, filepath.Dir(path), machine.All[i].Name, path, test, "./"+name))
 		}
 		return nil

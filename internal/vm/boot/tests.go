@@ -39,7 +39,6 @@ func (d *ownCommand) planTest(p *Planner, u *catalog.User, s *Spec) error {
 	if u.Test.Unit {
 		s.Argv = slices.Concat([]string{p.QEMU, "-machine", "accel=kvm"}, vmm.Common, u.Command, p.QEMUArgs) // Some add -enable-kvm, which -accel refuses.
 		if p.Counted && u.Test.Benchmark {
-			s.MostCPU = 0 // Its figures are worth the wait.
 			return s.shortenLoops(filepath.Join(p.Dir, filepath.Base(u.Files[0])))
 		}
 		return nil
@@ -60,6 +59,7 @@ func (s *Spec) shortenLoops(copied string) error {
 	for _, form := range []string{"\x48\x3d", "\x48\x81\xf9", "\x48\x81\xfa", "\x48\x81\xfb", "\x48\x81\xfe", "\x48\x81\xff"} {
 		if bytes.Count(code, []byte(form+goal)) == 1 {
 			s.Files[0], s.Argv[slices.Index(s.Argv, "-kernel")+1] = copied, copied
+			s.MostCPU = 0 // It may be asked for dozens of operations.
 			return os.WriteFile(copied, bytes.Replace(code, []byte(form+goal), []byte(form+shorter), 1), 0o644)
 		}
 	}

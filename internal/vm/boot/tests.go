@@ -122,7 +122,7 @@ func (d *ownCommand) measure(ctx context.Context, r *run) error {
 var (
 	printedStatus = regexp.MustCompile(`(?m)^EXIT: STATUS=(\d+)`)
 	unitBegan     = regexp.MustCompile(`(?m)^(?:enabling apic|PASS|SUMMARY|EXIT: STATUS)`)
-	failureLine   = regexp.MustCompile(`(?m)^(?:X?FAIL|XPASS|ABORT|not ok)\b.*|Test Assertion Failure ====\s+(.*)`)
+	failureLine   = regexp.MustCompile(`(?m)^(?:X?FAIL|XPASS|ABORT|Unhandled|not ok)\b.*|Test Assertion Failure ====\s+(.*)`)
 	unitFailed    = regexp.MustCompile(`(?m)^(?:FAIL|XPASS|ABORT)\b`)
 	skipLine      = regexp.MustCompile(`(?mi)^.*\bskip.*`)
 )

@@ -13,6 +13,7 @@ var _ = Describe("a test's outcome", func() {
 	DescribeTable("is a pass or a failure", func(unit bool, status int, output, failure string) {
 		Expect(outcome(unit, status, output)).To(Equal(failure))
 	},
+		Entry(nil, unit, 127, "enabling apic\nUnhandled exception 13 #GP at ip 0x4\nerror_code=0\n\tSTACK: @4 5", "Unhandled exception 13 #GP at ip 0x4"),
 		Entry(nil, unit, 1, "enabling apic\r\nXFAIL: known\r\nSUMMARY: 1 tests\r\n", ""),
 		Entry(nil, unit, 0, "PASS: a\nEXIT: STATUS=1\n", ""),
 		Entry(nil, unit, 3, "XFAIL: known\nFAIL: EFER\nSUMMARY: 2 tests, 1 unexpected failures\n", "FAIL: EFER"),

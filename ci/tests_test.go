@@ -15,9 +15,35 @@ import (
 	"github.com/kvmbench/kvmbench/internal/testkit/kvmtest"
 )
 
+// selftest ends as each kind of KVM's selftests does, by the name that it is run under.
+const selftest = `package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func main() {
+	cmdline, _ := os.ReadFile("/proc/cmdline")
+	switch name := filepath.Base(os.Args[0]); {
+	case name == "absent_perf_test":
+		fmt.Println("1..0 # SKIP - no such feature")
+		os.Exit(4)
+	case name == "stuck_test":
+		time.Sleep(time.Hour)
+	case name == "failing_test", name == "fragile_test" && strings.Contains(string(cmdline), "broken"):
+		fmt.Println("==== Test Assertion Failure ====\n  a.c:7: ok")
+		os.Exit(254)
+	}
+}
+`
+
 var _ = It("gates a tree of selftests on the one that newly fails", func() {
 	tree := GinkgoT().TempDir()
-	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(tree, "basic_test"), "./testdata/selftest")
+	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(tree, "basic_test"), kvmtest.WriteFile("main.go", selftest))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
 	Expect(kvmtest.Finish(build)).To(gexec.Exit(0))
 	for _, name := range []string{"absent_perf_test", "failing_test", "fragile_test", "stuck_test"} {

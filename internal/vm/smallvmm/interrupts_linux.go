@@ -37,11 +37,17 @@ func (v *vmm) wire(w *wiring) {
 
 func irqfd(v *vmm) { v.wire(newWiring()) }
 
-// irqfdLevel wires a line as VFIO does for INTx. KVM signals a second eventfd when it lowers the line.
+// resample has KVM lower the line at the end of its interrupt, and then signal a second eventfd.
+func (w *wiring) resample() {
+	const isResampled = 2
+	w.irqfd[2], w.irqfd[3] = isResampled, uint32(newEvent())
+}
+
+// irqfdLevel wires a line as VFIO does for INTx.
 func irqfdLevel(v *vmm) {
-	const resample, ioAPIC = 2, 2
+	const ioAPIC = 2
 	w := newWiring()
-	w.irqfd[2], w.irqfd[3] = resample, uint32(newEvent())
+	w.resample()
 	if runtime.GOARCH == "amd64" {
 		w.routes[3], w.routes[6], w.routes[7], w.routes[8] = isPin, ioAPIC, ioAPICPin, 0
 	}

@@ -33,14 +33,15 @@ func xics(v *vmm) {
 
 // xicsDevices joins doorbells to two sources, and raises or lowers another at each question.
 func xicsDevices(v *vmm) {
-	const sources, edge, level, resampled, priority, sensitive, resample = 1, 0x1000, 0x1001, 0x1002, 5 << 32, 1 << 40, 2
+	const sources, edge, level, resampled, priority, sensitive = 1, 0x1000, 0x1001, 0x1002, 5 << 32, 1 << 40
 	xics(v)
 	v.controller.setAttribute(sources, edge, priority)
 	v.controller.setAttribute(sources, level, priority|sensitive)
 	v.controller.setAttribute(sources, resampled, priority|sensitive)
 	v.vm.enable(capHcall, storeToDevice, 1)
 	first, second := newWiring(), newWiring()
-	first.irqfd[1], second.irqfd[1], second.irqfd[2], second.irqfd[3] = edge, resampled, resample, uint32(newEvent())
+	first.irqfd[1], second.irqfd[1] = edge, resampled
+	second.resample()
 	second.doorbell[2]++
 	for _, w := range []*wiring{first, second} {
 		pass(v.vm, addIRQFD, &w.irqfd)

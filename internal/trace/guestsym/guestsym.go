@@ -142,6 +142,30 @@ func readELF(from io.ReaderAt) (Table, error) {
 	return checked(symbols)
 }
 
+// Near reads as much of the running kernel's /proc/kallsyms as names some addresses. In a lab, reading
+// all of it takes half as long as the guest's boot. The kernel's own symbols come first, in order.
+func Near(kallsyms io.Reader, addresses []uint64) (Table, error) {
+	const digits, stretch = 16, 12 // A stretch is longestFunction bytes.
+	spell := func(address uint64) string { return fmt.Sprintf("%016x", address) }
+	lowest, highest, near := spell(slices.Min(addresses)), spell(slices.Max(addresses)), map[string]bool{}
+	for _, address := range addresses {
+		near[spell(address)[:stretch]], near[spell(address - longestFunction)[:stretch]] = true, true
+	}
+	var kept bytes.Buffer
+	var own bool // The lowest address is not that of a module below the kernel.
+	for lines := bufio.NewScanner(kallsyms); lines.Scan() && len(lines.Bytes()) > digits; {
+		line := lines.Bytes()
+		if own && string(line[:digits]) > highest && !bytes.HasSuffix(line, []byte("]")) {
+			break
+		}
+		own = own || line[0] != '0' && string(line[:digits]) <= lowest
+		if near[string(line[:stretch])] {
+			fmt.Fprintf(&kept, "%s\n", line)
+		}
+	}
+	return readList(&kept)
+}
+
 // readList reads lines as nm prints them: an address, a type, a name, and perhaps a module.
 func readList(r io.Reader) (Table, error) {
 	var symbols []symbol

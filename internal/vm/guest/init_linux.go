@@ -33,7 +33,7 @@ func init() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 		if name := strings.TrimSpace(line); operations[name].prepare != nil {
 			err = serve(name)
-		} else {
+		} else if name != "" {
 			nameFunctions(line)
 		}
 	}
@@ -119,11 +119,17 @@ func serve(workload string) error {
 
 // nameFunctions answers a line of addresses with [Functions].
 func nameFunctions(question string) {
-	_ = unix.Mount("proc", "/proc", "proc", 0, "")  // A guest that only boots has not mounted it.
-	table, _ := guestsym.ReadFile("/proc/kallsyms") // Without it, no address has a name.
-	var names []string
+	var addresses []uint64
 	for word := range strings.FieldsSeq(question) {
 		address, _ := strconv.ParseUint(word, 16, 64)
+		addresses = append(addresses, address)
+	}
+	_ = unix.Mount("proc", "/proc", "proc", 0, "") // A guest that only boots has not mounted it.
+	kallsyms, _ := os.Open("/proc/kallsyms")       // Without it, no address has a name.
+	defer kallsyms.Close()
+	table, _ := guestsym.Near(kallsyms, addresses)
+	var names []string
+	for _, address := range addresses {
 		names = append(names, table.Name(address))
 	}
 	fmt.Println(Functions, strings.Join(names, ","))

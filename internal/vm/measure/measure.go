@@ -133,7 +133,7 @@ func bootsOf(specs []boot.Spec, asked int, counted bool) []int {
 const labCost = 40
 
 func cost(s boot.Spec) int {
-	return cmp.Or(map[catalog.Kind]int{catalog.Small: 5, catalog.Bare: 12}[s.Kind], 120)
+	return cmp.Or(map[catalog.Kind]int{catalog.Small: 7, catalog.Bare: 12, catalog.Migration: 50}[s.Kind], 120)
 }
 
 // share deals the boots out evenly among at most the given number of labs, and

@@ -1,6 +1,8 @@
 package profiler
 
 import (
+	"unsafe"
+
 	"github.com/kvmbench/kvmbench/internal/profile"
 )
 
@@ -9,6 +11,8 @@ type recording struct {
 	*space
 	root  *profile.Call
 	sites map[siteKey]*site
+	// cache has some of the sites. A block that many call would otherwise be looked up in the map at each call.
+	cache [1 << 14]*site
 	laps  []lap
 	// open is true during a lap, and touched lists the sites that have run in it.
 	open    bool
@@ -48,11 +52,7 @@ func newRecording(s *space) *recording {
 func (r *recording) count(f *profile.Call, b *block, instructions int, called, held bool) *site {
 	key, s := siteKey{f, b, instructions, called, held, b.classes[len(b.classes)-1]}, b.recent
 	if s == nil || s.siteKey != key {
-		s = r.sites[key]
-		if s == nil {
-			s = &site{siteKey: key}
-			r.sites[key] = s
-		}
+		s = r.site(key)
 		b.recent = s
 	}
 	if !s.touched {
@@ -61,6 +61,18 @@ func (r *recording) count(f *profile.Call, b *block, instructions int, called, h
 	}
 	s.count++
 	return s
+}
+
+func (r *recording) site(key siteKey) *site {
+	cached := &r.cache[(key.block.memory+uint64(uintptr(unsafe.Pointer(key.frame))))*0x9e3779b97f4a7c15>>50]
+	if *cached == nil || (*cached).siteKey != key {
+		*cached = r.sites[key]
+	}
+	if *cached == nil {
+		*cached = &site{siteKey: key}
+		r.sites[key] = *cached
+	}
+	return *cached
 }
 
 // begin drops a lap that is still open.

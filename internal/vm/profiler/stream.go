@@ -67,12 +67,17 @@ func readBlocks(stream io.Reader, l Listener) error {
 	var blocks []Block
 	var scratch []byte
 	for {
-		next, err := in.Peek(4)
+		words, err := in.Peek(max(4, in.Buffered()))
 		if err != nil {
 			return err
 		}
-		word := order.Uint32(next)
-		_, _ = in.Discard(4) // They were just seen.
+		at := 0
+		for ; at+8 <= len(words) && int(order.Uint32(words[at:])) < len(blocks); at += 4 { // Nearly all words are of this kind.
+			number := int(order.Uint32(words[at:]))
+			l.Ran(number, blocks[number])
+		}
+		word := order.Uint32(words[at:])
+		_, _ = in.Discard(at + 4) // They were just seen.
 		switch {
 		case int(word) < len(blocks):
 			l.Ran(int(word), blocks[word])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/kvmbench/kvmbench/internal/base/self"
 	"github.com/kvmbench/kvmbench/internal/host"
@@ -63,8 +64,14 @@ func (s *Stage) Copies(ctx context.Context, n int) ([]*Stage, error) {
 // Crowded returns the stage for the specs that ask for more CPUs than its lab has, and what tells those.
 func (s *Stage) Crowded() (_ *Stage, asks func(boot.Spec) bool) {
 	c := *s
-	c.Options.LabCPUs = catalog.Crowd
-	return &c, func(spec boot.Spec) bool {
+	c.Options.LabCPUs, c.Specs = catalog.Crowd, slices.Clone(s.Specs)
+	asks = func(spec boot.Spec) bool {
 		return s.Lab && !s.Machine.OneCPU && spec.HostCPUs > max(1, s.Options.LabCPUs)
 	}
+	for i, spec := range c.Specs {
+		if !asks(spec) { // Unpacking them would take most of that lab's start.
+			c.Specs[i].Files = nil
+		}
+	}
+	return &c, asks
 }

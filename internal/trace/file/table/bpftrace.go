@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,15 +42,15 @@ type bucket struct{ count, middle uint64 }
 const bound = `(-?\d{1,14}[KMGT]?|\.\.\.)`
 
 var (
-	programPart = regexp.MustCompile(`\bkvm(?:_hv)?:\w+|@(\w*)(?:\[((?:[^\[\]]|\[[^\]]*\])*)\])?\s*(\+\+|\+=\s*1\b|=\s*count\(|=\s*l?hist\([^;]*|\+?=)`)
-	mapRow      = regexp.MustCompile(`^(?:\^C)?@(\w*)(?:\[(.*)\])?:\s*(\d{1,14})?$`)
-	bucketRow   = regexp.MustCompile(`^[\[(]` + bound + `(?:,\s*` + bound + `)?[\])]\s+(\d{1,14})(?:\s*\||\s+@|$)`)
-	exitProbe   = regexp.MustCompile(`\bkvm(?:_hv)?:` + exitEvent + `\b`)
-	timeName    = regexp.MustCompile(`(?i)(?:^|_)(?:[nmu]s|[nmu]secs?|ts|start|sum|avg|max|min)(?:_|$)|time|lat|dur`)
-	exitName    = regexp.MustCompile(`(?i)^(?:vm_?|kvm_?)?(?:exit|reason)`)
-	unitName    = regexp.MustCompile(`(?i)(?:^|_)([nmu])s(?:ecs?)?(?:_|$)`)
-	guestName   = regexp.MustCompile(`(?i)guest|(?:^|_)run`)
-	divisor     = regexp.MustCompile(`/\s*(\d[\d_e]*)`)
+	programPart = lazily(`\bkvm(?:_hv)?:\w+|@(\w*)(?:\[((?:[^\[\]]|\[[^\]]*\])*)\])?\s*(\+\+|\+=\s*1\b|=\s*count\(|=\s*l?hist\([^;]*|\+?=)`)
+	mapRow      = lazily(`^(?:\^C)?@(\w*)(?:\[(.*)\])?:\s*(\d{1,14})?$`)
+	bucketRow   = lazily(`^[\[(]` + bound + `(?:,\s*` + bound + `)?[\])]\s+(\d{1,14})(?:\s*\||\s+@|$)`)
+	exitProbe   = lazily(`\bkvm(?:_hv)?:` + exitEvent + `\b`)
+	timeName    = lazily(`(?i)(?:^|_)(?:[nmu]s|[nmu]secs?|ts|start|sum|avg|max|min)(?:_|$)|time|lat|dur`)
+	exitName    = lazily(`(?i)^(?:vm_?|kvm_?)?(?:exit|reason)`)
+	unitName    = lazily(`(?i)(?:^|_)([nmu])s(?:ecs?)?(?:_|$)`)
+	guestName   = lazily(`(?i)guest|(?:^|_)run`)
+	divisor     = lazily(`/\s*(\d[\d_e]*)`)
 	x86Codes    = []arch.Set{arch.VMX, arch.SVM}
 	// reasonFields are the tracepoints' fields that hold a reason.
 	reasonFields = map[string][]arch.Set{
@@ -67,7 +66,7 @@ func (p *Parser) readMap(at int, line string) bool {
 		return true
 	}
 	p.histogram = nil
-	match := mapRow.FindStringSubmatch(line)
+	match := mapRow().FindStringSubmatch(line)
 	if match == nil {
 		p.readProgram(line)
 		return false
@@ -75,9 +74,9 @@ func (p *Parser) readMap(at int, line string) bool {
 	name, keys, histogram := match[1], splitKeys(match[2]), match[3] == ""
 	m, described := p.maps[name]
 	named := slices.IndexFunc(keys, func(key string) bool { event, _ := kindOf(key); return event == result.VMExit })
-	ofExits := exitName.MatchString(name) || p.probed && name == ""
+	ofExits := exitName().MatchString(name) || p.probed && name == ""
 	if !described {
-		m = bpfMap{counts: !timeName.MatchString(name) && (ofExits || len(keys) > 0), histogram: ofExits || len(keys) > 0, keys: len(keys), reason: -1, codes: x86Codes}
+		m = bpfMap{counts: !timeName().MatchString(name) && (ofExits || len(keys) > 0), histogram: ofExits || len(keys) > 0, keys: len(keys), reason: -1, codes: x86Codes}
 		if len(keys) == 1 && (ofExits || p.byTool["@"+name] != nil) {
 			m.reason = 0
 		}
@@ -88,7 +87,7 @@ func (p *Parser) readMap(at int, line string) bool {
 	e := entry{line: at, name: allExits, who: match[2], cells: []float64{digitsOf(match[3])}, shape: bare}
 	usable := len(keys) == m.keys && (histogram && m.histogram || !histogram && m.counts)
 	switch {
-	case usable && (exitProbe.MatchString(match[2]) || len(keys) == 0 && (p.probed || !described)):
+	case usable && (exitProbe().MatchString(match[2]) || len(keys) == 0 && (p.probed || !described)):
 	case usable && m.reason >= 0 && !strings.Contains(match[2], ":"):
 		e.name += "(" + keys[m.reason] + ")"
 	default:
@@ -107,11 +106,11 @@ func (p *Parser) readMap(at int, line string) bool {
 
 func (p *Parser) beginHistogram(name string, m bpfMap) {
 	p.histogram, p.unit = p.counted, m.unit
-	if match := unitName.FindStringSubmatch(name); match != nil {
+	if match := unitName().FindStringSubmatch(name); match != nil {
 		p.unit = map[string]float64{"n": 1, "u": 1e3, "m": 1e6}[strings.ToLower(match[1])]
 	}
 	switch {
-	case m.ofGuest || guestName.MatchString(name):
+	case m.ofGuest || guestName().MatchString(name):
 		p.unit, p.histogram.caveat = 0, "@"+name+" times the guest's run and not the exit, so only its counts were read"
 	case p.unit == 0:
 		p.histogram.caveat = "nothing gives the unit of @" + name + ", so only its counts were read; paste the program above it, or end the map's name in _ns or _us"
@@ -120,7 +119,7 @@ func (p *Parser) beginHistogram(name string, m bpfMap) {
 
 // readBucket reports whether line is a bucket of a histogram.
 func (p *Parser) readBucket(line string) bool {
-	match := bucketRow.FindStringSubmatch(line)
+	match := bucketRow().FindStringSubmatch(line)
 	if match == nil || p.histogram == nil {
 		return match != nil
 	}
@@ -143,10 +142,10 @@ func (p *Parser) readBucket(line string) bool {
 func (p *Parser) readProgram(line string) {
 	const longest = 1 << 12
 	from := 0
-	for _, at := range programPart.FindAllStringSubmatchIndex(line, -1) {
+	for _, at := range programPart().FindAllStringSubmatchIndex(line, -1) {
 		if at[2] < 0 {
 			p.block, from = "", at[0]
-			p.probed = p.probed || exitProbe.MatchString(line[at[0]:at[1]])
+			p.probed = p.probed || exitProbe().MatchString(line[at[0]:at[1]])
 			continue
 		}
 		keys := ""
@@ -173,10 +172,10 @@ func describeMap(keyText, filling, block string) bpfMap {
 			}
 		}
 	}
-	m.ofGuest = exitProbe.MatchString(block)
+	m.ofGuest = exitProbe().MatchString(block)
 	if _, sum, timed := strings.Cut(block, "nsecs"); timed {
 		m.unit = 1
-		if match := divisor.FindStringSubmatch(sum); match != nil {
+		if match := divisor().FindStringSubmatch(sum); match != nil {
 			m.unit, _ = strconv.ParseFloat(strings.ReplaceAll(match[1], "_", ""), 64) // What is no number gives no unit.
 		}
 	}

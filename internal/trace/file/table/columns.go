@@ -3,7 +3,6 @@ package table
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,10 +41,10 @@ type entry struct {
 }
 
 var (
-	wholeCell   = regexp.MustCompile(`^(?:\d{1,14}|\d{1,3}(?:[,.']\d{3}){1,4})$`)
-	decimalCell = regexp.MustCompile(`(?i)^(\d{1,3}(?:,\d{3})+\.|\d{1,14}[.,]?)(\d{0,2})(%|[uµμ]s)$`)
-	looseUnit   = regexp.MustCompile(`(?i)(\d)\s+(%|[uµμ]s\b)`)
-	hasLetter   = regexp.MustCompile(`[A-Za-z]`)
+	wholeCell   = lazily(`^(?:\d{1,14}|\d{1,3}(?:[,.']\d{3}){1,4})$`)
+	decimalCell = lazily(`(?i)^(\d{1,3}(?:,\d{3})+\.|\d{1,14}[.,]?)(\d{0,2})(%|[uµμ]s)$`)
+	looseUnit   = lazily(`(?i)(\d)\s+(%|[uµμ]s\b)`)
+	hasLetter   = lazily(`[A-Za-z]`)
 	// markup is what people add to lay a table out, or to stress a row.
 	markup = strings.NewReplacer("|", " ", "*", " ", "`", " ", "±", "+-")
 )
@@ -53,15 +52,15 @@ var (
 // split finds a name, a count and the figures after it. It passes over a line
 // number or a label in front and a remark behind, and stops at a figure that was cut.
 func split(line string) (e entry, ok bool) {
-	line, _, e.ended = strings.Cut(looseUnit.ReplaceAllString(line, "$1$2"), "+-")
+	line, _, e.ended = strings.Cut(looseUnit().ReplaceAllString(line, "$1$2"), "+-")
 	words := strings.Fields(strings.TrimSuffix(strings.TrimSpace(line), "("))
-	first := slices.IndexFunc(words, func(word string) bool { return hasLetter.MatchString(word) && !strings.HasSuffix(word, ":") })
+	first := slices.IndexFunc(words, func(word string) bool { return hasLetter().MatchString(word) && !strings.HasSuffix(word, ":") })
 	if first < 0 {
 		return e, false
 	}
 	words = words[first:]
-	count := slices.IndexFunc(words, wholeCell.MatchString)
-	if count < 0 || slices.ContainsFunc(words[:count], decimalCell.MatchString) {
+	count := slices.IndexFunc(words, wholeCell().MatchString)
+	if count < 0 || slices.ContainsFunc(words[:count], decimalCell().MatchString) {
 		return e, false
 	}
 	e.name = strings.Join(words[:count], " ")
@@ -75,11 +74,11 @@ func split(line string) (e entry, ok bool) {
 
 // add reports whether word is a whole cell, and appends it if so.
 func (e *entry) add(word string) bool {
-	if wholeCell.MatchString(word) {
+	if wholeCell().MatchString(word) {
 		e.cells, e.shape = append(e.cells, digitsOf(word)), e.shape+bare
 		return true
 	}
-	match := decimalCell.FindStringSubmatch(word)
+	match := decimalCell().FindStringSubmatch(word)
 	if match == nil {
 		return false
 	}
@@ -112,11 +111,11 @@ type layout struct {
 	figures []string
 }
 
-var columnTitle = regexp.MustCompile(`\b(?:(samples?%)|time%|(samples)|(?:(min|max|avg|mean) )?(time)( ?\(ns\))?)`)
+var columnTitle = lazily(`\b(?:(samples?%)|time%|(samples)|(?:(min|max|avg|mean) )?(time)( ?\(ns\))?)`)
 
 // layoutOf finds the columns in a heading. Their order and number differ between versions.
 func layoutOf(heading string) (l layout) {
-	for _, title := range columnTitle.FindAllStringSubmatch(heading, 16) {
+	for _, title := range columnTitle().FindAllStringSubmatch(heading, 16) {
 		figure, unit := title[2]+title[4], percent
 		switch {
 		case title[1] != "":

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,22 +31,22 @@ type counter struct {
 	// title starts a new output. The groups of row are the counter's name or the exit's
 	// reason, the count, and where the tool has them its rate, the mean time, the VM, the
 	// vCPU, and who, which tells apart the rows of one name.
-	title, row *regexp.Regexp
+	title, row pattern
 	// plain says that a row could be any text, unless its name is known or it follows the title or a row.
 	plain bool
 }
 
 var counters = []counter{
-	{tool: kvmexit, title: regexp.MustCompile(`(?i)\bKVM_EXIT_REASON\s+(?:COUNT|STAT)`), plain: true,
-		row: regexp.MustCompile(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+|.*/KVM\s+|qemu\S*\s+)?(?:EC_)?(?P<reason>[A-Z][A-Z_/]\w+)\s+(?P<count>` + number + `)(?:\s+(?P<mean>[\d.]+))?$`)},
-	{tool: kvmStat, title: regexp.MustCompile(`(?i)^kvm\s+statistics|^Event\s+Total\b`), plain: true,
-		row: regexp.MustCompile(`(?i)^(?P<name>[a-z]\w*(?:\(.+\)|\s))\s*(?P<count>` + number + `)(?:\s+-?\d+[.,]\d%?)?(?:\s+(?P<rate>` + number + `))?(?:\s+<.*)?$`)},
-	{tool: domstats, title: regexp.MustCompile(`(?i)\bvirsh\b.*\bdomstats\b`),
-		row: regexp.MustCompile(`(?i)^(?:vm|(?P<who>vcpu\.(?P<vcpu>\d+)))\.(?P<name>\w+)\.(?:sum|cur|max)\s*=\s*(?P<count>\d{1,19}|yes|no)$`)},
-	{tool: debugfs, title: regexp.MustCompile(`/debug/kvm\b[^:]*\D$|\bgrep\b.* \. `), plain: true,
-		row: regexp.MustCompile(`^(?P<who>(?:\S*?/)??(?:(?P<vm>\d+)-\d+/)?)(?P<name>[a-z]\w*)\s*[:=\s]\s*(?P<count>\d{1,19})$`)},
-	{tool: perfStat, title: regexp.MustCompile(`(?i)^Performance\s+counter\s+stats`),
-		row: regexp.MustCompile(`(?i)^(?:(?P<who>\d+\.\d{9}(?:[\s,;]+CPU\d+)?|CPU\d+|.*-\d+)[\s,;]+)?` + grouped + `[\s,;]+kvm\w*:(?P<name>\w+)(?:[\s,;]|$)`)},
+	{tool: kvmexit, title: lazily(`(?i)\bKVM_EXIT_REASON\s+(?:COUNT|STAT)`), plain: true,
+		row: lazily(`^(?:\^C)?\s*(?P<who>(?:(?P<vm>\d+)\s+)?\d+\s+)?(?:b?'.*'\s+|.*/KVM\s+|qemu\S*\s+)?(?:EC_)?(?P<reason>[A-Z][A-Z_/]\w+)\s+(?P<count>` + number + `)(?:\s+(?P<mean>[\d.]+))?$`)},
+	{tool: kvmStat, title: lazily(`(?i)^kvm\s+statistics|^Event\s+Total\b`), plain: true,
+		row: lazily(`(?i)^(?P<name>[a-z]\w*(?:\(.+\)|\s))\s*(?P<count>` + number + `)(?:\s+-?\d+[.,]\d%?)?(?:\s+(?P<rate>` + number + `))?(?:\s+<.*)?$`)},
+	{tool: domstats, title: lazily(`(?i)\bvirsh\b.*\bdomstats\b`),
+		row: lazily(`(?i)^(?:vm|(?P<who>vcpu\.(?P<vcpu>\d+)))\.(?P<name>\w+)\.(?:sum|cur|max)\s*=\s*(?P<count>\d{1,19}|yes|no)$`)},
+	{tool: debugfs, title: lazily(`/debug/kvm\b[^:]*\D$|\bgrep\b.* \. `), plain: true,
+		row: lazily(`^(?P<who>(?:\S*?/)??(?:(?P<vm>\d+)-\d+/)?)(?P<name>[a-z]\w*)\s*[:=\s]\s*(?P<count>\d{1,19})$`)},
+	{tool: perfStat, title: lazily(`(?i)^Performance\s+counter\s+stats`),
+		row: lazily(`(?i)^(?:(?P<who>\d+\.\d{9}(?:[\s,;]+CPU\d+)?|CPU\d+|.*-\d+)[\s,;]+)?` + grouped + `[\s,;]+kvm\w*:(?P<name>\w+)(?:[\s,;]|$)`)},
 }
 
 // counting is the state of reading such tools' output.
@@ -68,13 +67,13 @@ type counting struct {
 }
 
 var (
-	elapsedLine = regexp.MustCompile(`(?i)^(\d+)[.,](\d+)(?:\s+\+-\s+[\d.,]+)?\s+seconds\s+time\s+elapsed`)
-	domainLine  = regexp.MustCompile(`(?i)^Domain:\s*(.+)`)
+	elapsedLine = lazily(`(?i)^(\d+)[.,](\d+)(?:\s+\+-\s+[\d.,]+)?\s+seconds\s+time\s+elapsed`)
+	domainLine  = lazily(`(?i)^Domain:\s*(.+)`)
 	// fileLine is how head, tail, cat and a shell's loop name a file whose number is on the next line.
-	fileLine = regexp.MustCompile(`^(?:==> |.*\bcat )?(\S+?)(?: <==|:)?$`)
+	fileLine = lazily(`^(?:==> |.*\bcat )?(\S+?)(?: <==|:)?$`)
 	// notStatistic matches the settings and histograms that lie among KVM's statistics.
-	notStatistic = regexp.MustCompile(`(?:^|/)(?:vcpu\d+|parameters)/|_hist$|^total$`)
-	stamp        = regexp.MustCompile(`^\d+\.\d{9}`)
+	notStatistic = lazily(`(?:^|/)(?:vcpu\d+|parameters)/|_hist$|^total$`)
+	stamp        = lazily(`^\d+\.\d{9}`)
 )
 
 // readCount reports whether line is a title or a row of one of the counters.
@@ -84,29 +83,29 @@ func (p *Parser) readCount(at int, line string) bool {
 	}
 	within, file := p.within, p.file
 	p.within, p.file, p.counted = "", "", nil
-	if match := fileLine.FindStringSubmatch(line); match != nil && hasLetter.MatchString(line) {
+	if match := fileLine().FindStringSubmatch(line); match != nil && hasLetter().MatchString(line) {
 		p.within, p.file = within, match[1]
-	} else if file != "" && wholeCell.MatchString(line) {
+	} else if file != "" && wholeCell().MatchString(line) {
 		line = file + ":" + line
 	}
-	if match := elapsedLine.FindStringSubmatch(line); match != nil && p.byTool[perfStat] != nil {
+	if match := elapsedLine().FindStringSubmatch(line); match != nil && p.byTool[perfStat] != nil {
 		seconds, _ := strconv.ParseFloat(match[1]+"."+match[2], 64)
 		p.byTool[perfStat].window, p.byTool[perfStat] = min(seconds, 1e9)*1e9, nil
 		return true
 	}
-	if match := domainLine.FindStringSubmatch(line); match != nil {
+	if match := domainLine().FindStringSubmatch(line); match != nil {
 		p.domain = match[1]
 	}
 	for i := range counters {
 		c := &counters[i]
 		if e, ok := p.match(c, line, within); ok {
 			e.line, p.within = at, c.tool
-			if !notStatistic.MatchString(e.who + e.name) {
+			if !notStatistic().MatchString(e.who + e.name) {
 				p.count(c.tool, c.tool, e)
 			}
 			return true
 		}
-		if c.title.MatchString(line) {
+		if c.title().MatchString(line) {
 			p.within = c.tool
 			if c.tool != debugfs { // Its files may be printed one command at a time.
 				p.byTool[c.tool] = nil
@@ -120,12 +119,12 @@ func (p *Parser) readCount(at int, line string) bool {
 
 // match reads a line as one of c's rows.
 func (p *Parser) match(c *counter, line, within string) (e entry, ok bool) {
-	match := c.row.FindStringSubmatch(line)
+	match := c.row().FindStringSubmatch(line)
 	if match == nil {
 		return e, false
 	}
 	part := func(name string) string {
-		if i := c.row.SubexpIndex(name); i >= 0 {
+		if i := c.row().SubexpIndex(name); i >= 0 {
 			return strings.TrimSpace(match[i])
 		}
 		return ""
@@ -177,7 +176,7 @@ func (p *Parser) count(tool, key string, e entry) {
 // allExits stands for the exit tracepoint of any architecture. kvm_stat puts a reason in parentheses after it.
 const allExits = "kvm_exit"
 
-var exitCounter = regexp.MustCompile(`^` + exitEvent + `(?:\((.+)\))?$`)
+var exitCounter = lazily(`^` + exitEvent + `(?:\((.+)\))?$`)
 
 // separate divides a counter's table into one of exits and one of everything else.
 func (t *table) separate() (exits, rest *table) {
@@ -188,7 +187,7 @@ func (t *table) separate() (exits, rest *table) {
 	exits, rest = of(result.VMExit), of(result.Counter)
 	var totals, statistics []entry
 	for _, e := range t.entries {
-		switch match := exitCounter.FindStringSubmatch(e.name); {
+		switch match := exitCounter().FindStringSubmatch(e.name); {
 		case match != nil && match[1] != "":
 			e.name = match[1]
 			exits.add(e)
@@ -232,7 +231,7 @@ func (t *table) mend() {
 		} else if rated {
 			e.rate = cmp.Or(e.rate, new(0.0)) // Older versions leave a rate of zero blank.
 		}
-		if at, err := strconv.ParseFloat(stamp.FindString(e.who), 64); err == nil && t.tool == perfStat {
+		if at, err := strconv.ParseFloat(stamp().FindString(e.who), 64); err == nil && t.tool == perfStat {
 			stamps = append(stamps, at)
 		}
 	}
@@ -255,8 +254,8 @@ func spanned(ends []float64, first float64) float64 {
 const kvmStatLog = "kvm_stat's log"
 
 var (
-	logTitle = regexp.MustCompile(`^[a-z]\w*(?:\(\w*\)?)?$`)
-	logRow   = regexp.MustCompile(`^(?:(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d))?((?:[\s,;]*-?\d{1,18}\b)+)[\s,;]*$`)
+	logTitle = lazily(`^[a-z]\w*(?:\(\w*\)?)?$`)
+	logRow   = lazily(`^(?:(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d))?((?:[\s,;]*-?\d{1,18}\b)+)[\s,;]*$`)
 )
 
 func logFields(line string) []string {
@@ -267,11 +266,11 @@ func logFields(line string) []string {
 // have a column for each counter and a line for each interval.
 func (p *Parser) readLog(at int, line string) bool {
 	line = strings.ReplaceAll(line, `"`, "")
-	match := logRow.FindStringSubmatch(line)
+	match := logRow().FindStringSubmatch(line)
 	if match == nil {
 		titles := slices.DeleteFunc(logFields(line), func(title string) bool { return title == "timestamp" })
 		known := slices.ContainsFunc(titles, func(title string) bool { return arch.IsStatistic(strings.Split(title, "(")[0]) })
-		if !known || slices.ContainsFunc(titles, func(title string) bool { return !logTitle.MatchString(title) }) {
+		if !known || slices.ContainsFunc(titles, func(title string) bool { return !logTitle().MatchString(title) }) {
 			return false
 		}
 		if !slices.Equal(titles, p.columns) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,37 +33,37 @@ var suiteArch = map[string]string{"cycles": "amd64", "ns": "arm64"}
 
 // A figureLine is one kind of line that holds a figure. In name, $1 stands for its first group.
 type figureLine struct {
-	pattern    *regexp.Regexp
+	pattern    pattern
 	name, unit string
 }
 
 var figureLines = []figureLine{
-	{regexp.MustCompile(`(?i)^Iteration\s+(?P<iteration>\d+)\s+(.+?)\s+time:?\s*` + seconds + `$`), "$2 per iteration", "ns"},
-	{regexp.MustCompile(`(?i)^(.+?)\s+over\s+(?P<over>[1-9]\d*)\s+iterations\s+took\s+` + seconds), "$1 per iteration", "ns"},
-	{regexp.MustCompile(`(?i)^Test\s+took\s+` + seconds + `\s+for\s+slot\s+setup`), "slot setup", "ns"},
-	{regexp.MustCompile(`(?i)^Done\s+\d+\s+iterations,\s+avg\s+` + seconds), "per iteration", "ns"},
-	{regexp.MustCompile(`(?i)^((?:KVM_\w+_MAPPINGS|Total guest execution|[a-z ]*(?:memory|dirty logging)[a-z ]*?))(?::\s*total execution)?(?:\s+time)?\s*:?\s+` + seconds + `$`), "$1", "ns"},
-	{regexp.MustCompile(`(?i)^([a-z][\w -]{0,60}?)(?:\s+time)?\s*:\s*(?P<seconds>\d{1,9}\.\d{9})s$`), "$1", "ns"},
-	{regexp.MustCompile(`(?i)^([a-z -]*demand paging rate):?\s*(?P<value>\d{1,15}(?:\.\d+)?)\s*pgs/sec`), "$1", "pages/s"},
-	{regexp.MustCompile(`(?i)^(ipi|eoi)\s+([a-z][\w+-]*)\s+(?P<value>` + amount + `)$`), "$2/$1", unitTest},
+	{lazily(`(?i)^Iteration\s+(?P<iteration>\d+)\s+(.+?)\s+time:?\s*` + seconds + `$`), "$2 per iteration", "ns"},
+	{lazily(`(?i)^(.+?)\s+over\s+(?P<over>[1-9]\d*)\s+iterations\s+took\s+` + seconds), "$1 per iteration", "ns"},
+	{lazily(`(?i)^Test\s+took\s+` + seconds + `\s+for\s+slot\s+setup`), "slot setup", "ns"},
+	{lazily(`(?i)^Done\s+\d+\s+iterations,\s+avg\s+` + seconds), "per iteration", "ns"},
+	{lazily(`(?i)^((?:KVM_\w+_MAPPINGS|Total guest execution|[a-z ]*(?:memory|dirty logging)[a-z ]*?))(?::\s*total execution)?(?:\s+time)?\s*:?\s+` + seconds + `$`), "$1", "ns"},
+	{lazily(`(?i)^([a-z][\w -]{0,60}?)(?:\s+time)?\s*:\s*(?P<seconds>\d{1,9}\.\d{9})s$`), "$1", "ns"},
+	{lazily(`(?i)^([a-z -]*demand paging rate):?\s*(?P<value>\d{1,15}(?:\.\d+)?)\s*pgs/sec`), "$1", "pages/s"},
+	{lazily(`(?i)^(ipi|eoi)\s+([a-z][\w+-]*)\s+(?P<value>` + amount + `)$`), "$2/$1", unitTest},
 	// Of micro-bench's total and mean, the second. Its decimal means nothing.
-	{regexp.MustCompile(`(?i)^([a-z]\w*)\s+\d+\.\d+\s+(?P<value>\d{1,15})\.\d+$`), "$1", unitTest},
-	{regexp.MustCompile(`(?i)^([a-z][\w+-]*(?::pci-\w+)?)[\s:,;]+(?P<value>` + amount + `(?:\.\d+)?)(?:\s*(?:cycles|ns))?$`), "$1", unitTest},
+	{lazily(`(?i)^([a-z]\w*)\s+\d+\.\d+\s+(?P<value>\d{1,15})\.\d+$`), "$1", unitTest},
+	{lazily(`(?i)^([a-z][\w+-]*(?::pci-\w+)?)[\s:,;]+(?P<value>` + amount + `(?:\.\d+)?)(?:\s*(?:cycles|ns))?$`), "$1", unitTest},
 }
 
 var (
 	// x86Test and armTest match what only the one suite prints, and eitherTest the names that other text has too.
-	x86Test = regexp.MustCompile(`^(?:vmcall\b|(?i:mov_(?:from_cr8|to_cr8|dr)|inl_from_|outl_to_|ple.round.robin|(?:wr|rd)_\w+_(?:msr|base)|(?:x2apic_)?self_ipi_|ipi[_+]halt|` +
+	x86Test = lazily(`^(?:vmcall\b|(?i:mov_(?:from_cr8|to_cr8|dr)|inl_from_|outl_to_|ple.round.robin|(?:wr|rd)_\w+_(?:msr|base)|(?:x2apic_)?self_ipi_|ipi[_+]halt|` +
 		`tscdeadline|toggle_cr\d|[\w-]+:pci-(?:mem|io)|enabling apic|paging enabled))|\bvmexit\.flat\b`)
-	armTest    = regexp.MustCompile(`(?i)^(?:(?:hvc|hyp_call|mmio_read_(?:user|vgic)|ipi_hw|timer_10ms)\s|Timer Frequency \d|name\s+total\s+ns)|\bmicro-bench\.flat\b`)
-	eitherTest = regexp.MustCompile(`(?i)^(?:cpuid|vmcall|wbinvd|invd|ipi|eoi|lpi)\b`)
-	armHeading = regexp.MustCompile(`(?i)^name\s+total\s+ns`)
-	armTotal   = regexp.MustCompile(`(?i)^[a-z]\w*\s+\d+\.\d+$`)
+	armTest    = lazily(`(?i)^(?:(?:hvc|hyp_call|mmio_read_(?:user|vgic)|ipi_hw|timer_10ms)\s|Timer Frequency \d|name\s+total\s+ns)|\bmicro-bench\.flat\b`)
+	eitherTest = lazily(`(?i)^(?:cpuid|vmcall|wbinvd|invd|ipi|eoi|lpi)\b`)
+	armHeading = lazily(`(?i)^name\s+total\s+ns`)
+	armTotal   = lazily(`(?i)^[a-z]\w*\s+\d+\.\d+$`)
 
-	modeLine    = regexp.MustCompile(`(?i)^Testing guest mode:\s*(.{0,80})`)
-	subtestLine = regexp.MustCompile(`(?i)^Testing (.{1,40}) performance with`)
-	testCommand = regexp.MustCompile(`\b\w+_test\s+-.*`)
-	runLabel    = regexp.MustCompile(`(?i)\b(?:run|round|try|pass|boot)\W*\d+|\b(?:first|second|third|\d+(?:st|nd|rd|th))\b`)
+	modeLine    = lazily(`(?i)^Testing guest mode:\s*(.{0,80})`)
+	subtestLine = lazily(`(?i)^Testing (.{1,40}) performance with`)
+	testCommand = lazily(`\b\w+_test\s+-.*`)
+	runLabel    = lazily(`(?i)\b(?:run|round|try|pass|boot)\W*\d+|\b(?:first|second|third|\d+(?:st|nd|rd|th))\b`)
 )
 
 // A series is the values of one figure, one for each run.
@@ -97,27 +96,27 @@ func (b *benchmarks) read(at int, line string) {
 	if line == "" {
 		return
 	}
-	if b.wrapped != "" && onlyFigures.MatchString(line) {
+	if b.wrapped != "" && onlyFigures().MatchString(line) {
 		line = b.wrapped + " " + line
 	}
 	last := b.last
 	b.last, b.wrapped = "", ""
-	x86, arm := x86Test.MatchString(line), armTest.MatchString(line)
+	x86, arm := x86Test().MatchString(line), armTest().MatchString(line)
 	if x86 {
 		b.suite = "cycles"
 	} else if arm {
-		b.suite, b.totals = "ns", b.totals || armHeading.MatchString(line)
+		b.suite, b.totals = "ns", b.totals || armHeading().MatchString(line)
 	}
-	if b.totals && armTotal.MatchString(line) {
+	if b.totals && armTotal().MatchString(line) {
 		b.wrapped, b.last = line, last
 		return
 	}
 	for _, f := range figureLines {
-		match := f.pattern.FindStringSubmatchIndex(line)
-		if match == nil || f.unit == unitTest && !x86 && !arm && !eitherTest.MatchString(line) && (last == "" || b.suite == "") {
+		match := f.pattern().FindStringSubmatchIndex(line)
+		if match == nil || f.unit == unitTest && !x86 && !arm && !eitherTest().MatchString(line) && (last == "" || b.suite == "") {
 			continue
 		}
-		part := func(template string) string { return string(f.pattern.ExpandString(nil, template, line, match)) }
+		part := func(template string) string { return string(f.pattern().ExpandString(nil, template, line, match)) }
 		name := strings.Join(strings.Fields(strings.ToLower(part(f.name))), " ")
 		switch {
 		case !strings.Contains(f.name, "$"):
@@ -131,13 +130,13 @@ func (b *benchmarks) read(at int, line string) {
 		b.last = name
 		return
 	}
-	if match := modeLine.FindStringSubmatch(line); match != nil {
+	if match := modeLine().FindStringSubmatch(line); match != nil {
 		b.mode = strings.Join(strings.Fields(match[1]), " ")
-	} else if match := subtestLine.FindStringSubmatch(line); match != nil {
+	} else if match := subtestLine().FindStringSubmatch(line); match != nil {
 		b.subtest = strings.ToLower(match[1])
-	} else if command := testCommand.FindString(line); command != "" {
+	} else if command := testCommand().FindString(line); command != "" {
 		b.command = command
-	} else if _, labelled := LabelOf(line); (labelled || strings.HasSuffix(line, ":")) && !runLabel.MatchString(line) {
+	} else if _, labelled := LabelOf(line); (labelled || strings.HasSuffix(line, ":")) && !runLabel().MatchString(line) {
 		b.label = line
 	} else if strings.Contains(line, "skipped") {
 		b.last = last

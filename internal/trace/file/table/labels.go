@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,24 +29,24 @@ const change = `(?:[\s-]+(?:the|this|these|my|applying|our))*(?:[\s-]+(?:patch\w
 
 var (
 	// The first group of sideWord is the base's.
-	sideWord = regexp.MustCompile(`(?i)\b(?:((?:before|without|w/o|pre|no\s+patch\w*)\b` + change + `|(?:baseline|base|unpatched|vanilla|original|orig|old|good|stock|upstream|mainline)\b)|` +
+	sideWord = lazily(`(?i)\b(?:((?:before|without|w/o|pre|no\s+patch\w*)\b` + change + `|(?:baseline|base|unpatched|vanilla|original|orig|old|good|stock|upstream|mainline)\b)|` +
 		`(?:(?:after|with|post)\b|w/)` + change + `|(?:patch(?:ed|es|set)?|series|new|bad|fixed)\b)`)
-	plainWord  = regexp.MustCompile(`(?i)^(?:before|after)`)
-	version    = regexp.MustCompile(`(?i)(?:^|[^\w.])v?(\d{1,2}\.\d{1,2}(?:\.\d+)?(?:-[\w.+-]*\w)?)(?:$|[^\w%.])`)
-	namesBuild = regexp.MustCompile(`(?i)kernel|linux|qemu|\bv\d|\d\.\d+[.-]\w|:$|^[=#*-]{2}`)
-	figureCell = regexp.MustCompile(`^\d[\d,]*(?:\.\d+)?(?:[num]?s)?$`)
-	rule       = regexp.MustCompile(`^[\s=|:+-]*$`)
+	plainWord  = lazily(`(?i)^(?:before|after)`)
+	version    = lazily(`(?i)(?:^|[^\w.])v?(\d{1,2}\.\d{1,2}(?:\.\d+)?(?:-[\w.+-]*\w)?)(?:$|[^\w%.])`)
+	namesBuild = lazily(`(?i)kernel|linux|qemu|\bv\d|\d\.\d+[.-]\w|:$|^[=#*-]{2}`)
+	figureCell = lazily(`^\d[\d,]*(?:\.\d+)?(?:[num]?s)?$`)
+	rule       = lazily(`^[\s=|:+-]*$`)
 )
 
 // sidesIn returns the sides that a text names, in order, and among them those that it calls before or after.
 func sidesIn(text string) (all, plain []int) {
-	for _, match := range sideWord.FindAllStringSubmatch(text, 8) {
+	for _, match := range sideWord().FindAllStringSubmatch(text, 8) {
 		side := New
 		if match[1] != "" {
 			side = Base
 		}
 		all = append(all, side)
-		if plainWord.MatchString(match[0]) {
+		if plainWord().MatchString(match[0]) {
 			plain = append(plain, side)
 		}
 	}
@@ -60,7 +59,7 @@ func LabelOf(line string) (l Label, ok bool) {
 	const mostWords = 6
 	line = strings.TrimSpace(line)
 	text := strings.TrimSpace(markup.Replace(line))
-	if head, rest, found := strings.Cut(text, ": "); found && sideWord.FindString(head) == head && head != "" {
+	if head, rest, found := strings.Cut(text, ": "); found && sideWord().FindString(head) == head && head != "" {
 		text, l.Rest = head+":", rest
 	}
 	prompted := strings.HasPrefix(text, "$ ") || strings.HasPrefix(text, "# ")
@@ -68,7 +67,7 @@ func LabelOf(line string) (l Label, ok bool) {
 		return l, false
 	}
 	l.Text = strings.Trim(text, " \t:=#$-[]")
-	if match := version.FindStringSubmatch(text); match != nil && !prompted && namesBuild.MatchString(text) && !strings.Contains(text, ": ") {
+	if match := version().FindStringSubmatch(text); match != nil && !prompted && namesBuild().MatchString(text) && !strings.Contains(text, ": ") {
 		l.Version = match[1]
 	}
 	all, plain := sidesIn(text)
@@ -94,7 +93,7 @@ func ColumnsOf(line string) (labels []Label, ok bool) {
 		return nil, false
 	}
 	sides, _ := sidesIn(text)
-	for i, word := range sideWord.FindAllString(text, len(sides)) {
+	for i, word := range sideWord().FindAllString(text, len(sides)) {
 		labels = append(labels, Label{Text: word, Side: sides[i]})
 	}
 	if labels == nil && !strings.ContainsAny(text, "%:") {
@@ -112,12 +111,12 @@ func RowOf(line string) (name string, cells []string, ok bool) {
 	words := strings.Fields(markup.Replace(line))
 	first := len(words)
 	for i := len(words) - 2; i > 0; i-- {
-		if figureCell.MatchString(words[i]) && figureCell.MatchString(words[i+1]) {
+		if figureCell().MatchString(words[i]) && figureCell().MatchString(words[i+1]) {
 			first = i
 		}
 	}
 	if first == len(words) {
-		return "", nil, rule.MatchString(line)
+		return "", nil, rule().MatchString(line)
 	}
 	return strings.Join(words[:first], " "), words[first:], true
 }
@@ -129,19 +128,19 @@ var (
 	// the command, and others for the ways in which it is told how long to run.
 	commands = []struct {
 		tool    string
-		command *regexp.Regexp
-		lengths []*regexp.Regexp
+		command pattern
+		lengths []pattern
 	}{
-		{perfTool, regexp.MustCompile(`\bperf\s+kvm\b.*\bstat\s+rec`), []*regexp.Regexp{timeout, sleep}},
-		{perfStat, regexp.MustCompile(`\bperf\s+stat\s`), []*regexp.Regexp{timeout, sleep}},
-		{kvmexit, regexp.MustCompile(`^Display kvm exit reasons`), []*regexp.Regexp{regexp.MustCompile(`\bsleeping\s+` + span)}},
-		{kvmStatLog, regexp.MustCompile(`\bkvm_stat\s.*-[lcL]`), []*regexp.Regexp{regexp.MustCompile(`\s(?:-s|--set-delay)[\s=]*` + span)}},
-		{bpftrace, regexp.MustCompile(`\bbpftrace\s|\bi(?:nterval)?:s:`), []*regexp.Regexp{timeout, regexp.MustCompile(`\bi(?:nterval)?:s:(\d{1,9})()\s*\{[^}]*\b(?:exit|clear)\(`)}},
+		{perfTool, lazily(`\bperf\s+kvm\b.*\bstat\s+rec`), []pattern{timeout, sleep}},
+		{perfStat, lazily(`\bperf\s+stat\s`), []pattern{timeout, sleep}},
+		{kvmexit, lazily(`^Display kvm exit reasons`), []pattern{lazily(`\bsleeping\s+` + span)}},
+		{kvmStatLog, lazily(`\bkvm_stat\s.*-[lcL]`), []pattern{lazily(`\s(?:-s|--set-delay)[\s=]*` + span)}},
+		{bpftrace, lazily(`\bbpftrace\s|\bi(?:nterval)?:s:`), []pattern{timeout, lazily(`\bi(?:nterval)?:s:(\d{1,9})()\s*\{[^}]*\b(?:exit|clear)\(`)}},
 	}
-	timeout  = regexp.MustCompile(`\btimeout\s+(?:-[sk]\s+\S+\s+|-\S+\s+)*` + span + `[^;&|]*\b(?:perf|bpftrace)\b`)
-	sleep    = regexp.MustCompile(`\bperf\b[^;&|]*[\s/]sleep\s+` + span)
-	dataFile = regexp.MustCompile(`\bperf\b.*\s(?:-[io]\s*|--(?:in|out)put[=\s])(?:\./)?(\S+)`)
-	reported = regexp.MustCompile(`\bperf\s+kvm\b.*\bstat\s+(?:rep|live)`)
+	timeout  = lazily(`\btimeout\s+(?:-[sk]\s+\S+\s+|-\S+\s+)*` + span + `[^;&|]*\b(?:perf|bpftrace)\b`)
+	sleep    = lazily(`\bperf\b[^;&|]*[\s/]sleep\s+` + span)
+	dataFile = lazily(`\bperf\b.*\s(?:-[io]\s*|--(?:in|out)put[=\s])(?:\./)?(\S+)`)
+	reported = lazily(`\bperf\s+kvm\b.*\bstat\s+(?:rep|live)`)
 )
 
 // windows holds how long the commands in a paste say that they ran.
@@ -155,7 +154,7 @@ type windows struct {
 // readCommand notes what a line says of how long a tool ran.
 func (w *windows) readCommand(line string) {
 	file := func() string {
-		if match := dataFile.FindStringSubmatch(line); match != nil && !strings.HasPrefix(match[1], "perf.data") {
+		if match := dataFile().FindStringSubmatch(line); match != nil && !strings.HasPrefix(match[1], "perf.data") {
 			return match[1]
 		}
 		return ""
@@ -163,26 +162,26 @@ func (w *windows) readCommand(line string) {
 	switch {
 	case strings.HasPrefix(line, "^C") && w.latest != kvmStatLog: // It ended early.
 		delete(w.lengths, w.latest)
-	case reported.MatchString(line):
+	case reported().MatchString(line):
 		w.reading, w.latest = file(), ""
 		if strings.Contains(line, " live") {
 			w.reading = "live"
 		}
 	}
 	for _, c := range commands {
-		if !c.command.MatchString(line) {
+		if !c.command().MatchString(line) {
 			continue
 		}
 		w.latest = c.tool
 		if c.tool == perfTool {
 			w.latest += file()
-			if !reported.MatchString(line) {
+			if !reported().MatchString(line) {
 				w.reading = file()
 			}
 		}
 		length := 0.0
-		for _, pattern := range c.lengths {
-			if match := pattern.FindStringSubmatch(line); match != nil {
+		for _, stated := range c.lengths {
+			if match := stated().FindStringSubmatch(line); match != nil {
 				n, _ := strconv.ParseFloat(match[1], 64)
 				n *= 1e9 * cmp.Or(map[string]float64{"m": 60, "h": 3600, "d": 86400}[match[2]], 1)
 				length = min(n, cmp.Or(length, n), 1e18)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kvmbench/kvmbench/internal/arch"
@@ -95,18 +96,18 @@ type table struct {
 }
 
 var (
-	headingStart = regexp.MustCompile(`(?i)\bSamples\s+(?:Samples?%|Time)|^(?:VM-EXIT|HCALL-EVENT|Event\s+name|.*\bAccess)\s+Samples\b`)
-	headingWords = regexp.MustCompile(`(?i)^(?:\s*(?:Min|Max|Avg|Mean|Time%?|Samples?%|\(ns\)))+$`)
-	totalLine    = regexp.MustCompile(`(?i)\bTotal\s+Samples:\s*(\d{1,3}(?:,\d{3})+\b|\d+)`)
-	lostLine     = regexp.MustCompile(`(?i)^Lost\s+events:\s*(\d+)`)
-	titleLine    = regexp.MustCompile(`(?i)^Analyze\s+events\s+for\s+(?:pid\(s\)\s+(\d+),\s)?.*?(?:VCPU\s+(\d+))?:`)
-	entriesLine  = regexp.MustCompile(`(?i)^KVM\s+event\s+statistics\s+\((\d+)\s+entries`)
-	clockLine    = regexp.MustCompile(`^\d\d:\d\d:\d\d[.,]\d{6}$`)
-	unknownLine  = regexp.MustCompile(`^unknown kvm exit code:(\d+) on (\w+)`)
-	commandLine  = regexp.MustCompile(`(?:--event[= ](vmexit|hcall|mmio|ioport|msr)\b)|\bperf\s+kvm\b.*\bstat\s+live\s*$|\bperf\s+kvm\b.*\bstat\s+live\s+-`)
-	eventFlag    = regexp.MustCompile(`--event[= ](\w+)`)
+	headingStart = lazily(`(?i)\bSamples\s+(?:Samples?%|Time)|^(?:VM-EXIT|HCALL-EVENT|Event\s+name|.*\bAccess)\s+Samples\b`)
+	headingWords = lazily(`(?i)^(?:\s*(?:Min|Max|Avg|Mean|Time%?|Samples?%|\(ns\)))+$`)
+	totalLine    = lazily(`(?i)\bTotal\s+Samples:\s*(\d{1,3}(?:,\d{3})+\b|\d+)`)
+	lostLine     = lazily(`(?i)^Lost\s+events:\s*(\d+)`)
+	titleLine    = lazily(`(?i)^Analyze\s+events\s+for\s+(?:pid\(s\)\s+(\d+),\s)?.*?(?:VCPU\s+(\d+))?:`)
+	entriesLine  = lazily(`(?i)^KVM\s+event\s+statistics\s+\((\d+)\s+entries`)
+	clockLine    = lazily(`^\d\d:\d\d:\d\d[.,]\d{6}$`)
+	unknownLine  = lazily(`^unknown kvm exit code:(\d+) on (\w+)`)
+	commandLine  = lazily(`(?:--event[= ](vmexit|hcall|mmio|ioport|msr)\b)|\bperf\s+kvm\b.*\bstat\s+live\s*$|\bperf\s+kvm\b.*\bstat\s+live\s+-`)
+	eventFlag    = lazily(`--event[= ](\w+)`)
 	// onlyFigures matches the end of a row that was wrapped.
-	onlyFigures = regexp.MustCompile(`(?i)^(?:[\d\s.,%()+-]|us)+$`)
+	onlyFigures = lazily(`(?i)^(?:[\d\s.,%()+-]|us)+$`)
 )
 
 // Line reads one line, without its mail quoting.
@@ -144,7 +145,7 @@ func (p *Parser) Line(number int, text []byte) {
 		p.last, p.lastRow, p.prose = "", false, false
 		return
 	}
-	wrapped := p.last != "" && len(p.last) < maxHeading && onlyFigures.MatchString(line)
+	wrapped := p.last != "" && len(p.last) < maxHeading && onlyFigures().MatchString(line)
 	if wrapped {
 		line = p.last + " " + line
 	}
@@ -158,7 +159,7 @@ func (p *Parser) Line(number int, text []byte) {
 		p.addRow(number, e)
 		p.lastRow, p.prose = true, false
 	default:
-		p.lastRow, p.prose = false, p.prose || hasLetter.MatchString(line)
+		p.lastRow, p.prose = false, p.prose || hasLetter().MatchString(line)
 	}
 }
 
@@ -249,8 +250,8 @@ func (t *table) setHeading(heading string) {
 // readFrame reads the lines around a table's rows, and reports whether line is one.
 func (p *Parser) readFrame(number int, line string) bool {
 	var match []string
-	is := func(pattern *regexp.Regexp) bool {
-		match = pattern.FindStringSubmatch(line)
+	is := func(wanted pattern) bool {
+		match = wanted().FindStringSubmatch(line)
 		return match != nil
 	}
 	count := func(i int) uint64 {
@@ -284,4 +285,12 @@ func (p *Parser) readFrame(number int, line string) bool {
 		return false
 	}
 	return true
+}
+
+// pattern is a regular expression that is compiled when first used. Compiling all of this
+// package's would take a third of the time in which kvmbench, and so each small VMM, starts.
+type pattern func() *regexp.Regexp
+
+func lazily(expression string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-const onlyX86, onlyPOWER = "only x86 has it", "only POWER has it"
+const onlyX86, onlyARM, onlyPOWER = "only x86 has it", "only arm64 has it", "only POWER has it"
 
 func exactly(n uint64, event string, reasons ...string) Exits {
 	return Exits{Event: event, Reasons: reasons, PerOp: n}

@@ -80,6 +80,8 @@ func small() []*Workload {
 		on["arm64"] = causes(arm64...).notWith(host.NoGICv3)
 		return on
 	}
+	arm := func(exits ...Exits) map[string]Variant { return and(map[string]Variant{}, exits...) }
+	moved := []Exits{exactly(1, result.MMIO, "0x8080088:W"), exactly(2, result.MMIO, "0x9100000:R")}
 	nested := []Exits{exactly(1, result.VMExit, "vmrun", "VMRESUME"), exactly(1, result.VMExit, "cpuid", "CPUID")}
 	smallFaults, hugeFaults := Exits{PerOp: SmallPagesTouched}, Exits{PerOp: HugePagesTouched}
 	// Intel's CPUs can log dirty pages with no fault. The VMM counts the pages that were logged.
@@ -128,6 +130,18 @@ func small() []*Workload {
 		On:       x86(exactly(170, result.VMExit, "npf", "EPT_MISCONFIG", "PF excp", "EXCEPTION_NMI")),
 		Measures: "170 different instructions on a device's register",
 		Catches:  "a slower instruction emulator",
+	}, {
+		Name: "sysreg-mixed", Since: 2, Definition: with("sysreg-mixed", 20), Elsewhere: onlyARM, On: arm(atLeastOne("SYS64"), exactly(1, result.MMIO, "0x8000204:W")),
+		Measures: "ten different system registers and five of the GIC's, as at a CPU's start",
+		Catches:  "slower emulation of registers that guests seldom use",
+	}, {
+		Name: "its", Since: 2, Definition: with("its", 20), Elsewhere: onlyARM, On: arm(moved...),
+		Measures: "moving an MSI, and sending it twice through the ITS",
+		Catches:  "slower MSIs, and a lost cache of their translations",
+	}, {
+		Name: "vm-state", Since: 2, Definition: with("its", 2), Elsewhere: "on x86 and POWER, migration measures this", On: arm(moved...),
+		Measures: "saving and restoring a vCPU, and an ITS with 128 MSIs",
+		Catches:  "longer downtime in a migration, and slower snapshots",
 	}, {
 		Name: "vhost-stream", Since: 2, Definition: stream, On: asking(Exits{}),
 		Measures: "64 frames each way through vhost's full queues, with no driver's work",
@@ -259,6 +273,10 @@ func small() []*Workload {
 		Name: "dirty-toggle", Since: 2, Quick: true, Definition: with("touch-pairs", 10), On: asking(Exits{}),
 		Measures: "starting or stopping dirty logging of huge pages",
 		Catches:  "slower splitting of huge pages, or pages that stay split",
+	}, {
+		Name: "dirty-split", Since: 2, Definition: with("touch-pairs", 10), Elsewhere: "only arm64 leaves this to the VMM", On: only(asking(Exits{}), "arm64"),
+		Measures: "the same, with the pages split beforehand",
+		Catches:  "a slower start of a migration",
 	}, {
 		Name: "vm-life", Quick: true, Definition: waits, On: asking(Exits{}),
 		Measures: "making and destroying a VM with one vCPU",

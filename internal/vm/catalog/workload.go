@@ -264,14 +264,14 @@ func Select(names []string, suite string, files, trees []string, custom ...Custo
 
 // groups sorts the shipped workloads by the part of KVM that they are for.
 var groups = [][2]string{
-	{"CPU", "cpuid msr-read msr-write cr0-wp cr4-pge cr-toggle"},
+	{"CPU", "cpuid msr-read msr-write cr0-wp cr4-pge cr-toggle sysreg-mixed"},
 	{"CPU state", "xsave guest-state fp-switch cpu-state debug-regs debug-switch pmu"},
 	{"hypercalls", "hypercall hypercall-user console-hcall paravirt kvmclock hyperv dma-hcalls memory-hcalls"},
 	{"devices", "pio-user pio-kernel mmio-user mmio-kernel mmio-wide mmio-mixed rewire vhost-stream"},
-	{"interrupts", "timer pit ipi-self ipi-cross irqfd irqfd-level irq-line xapic nmi smi xics xics-devices"},
+	{"interrupts", "timer pit ipi-self ipi-cross irqfd irqfd-level irq-line xapic nmi smi its xics xics-devices"},
 	{"halts", "halt halt-polled halt-slept halt-mixed"},
 	{"memory", "page-fault huge-anon huge-shared memslot reclaim copy-on-write demand-page async-fault"},
-	{"migration", "dirty-bitmap dirty-ring dirty-toggle migration"},
+	{"migration", "dirty-bitmap dirty-ring dirty-toggle dirty-split vm-state migration"},
 	{"nested guests", "nested-exit nested-fault"},
 	{"a VM's life", "vm-life vm-life-64"},
 	{"contention", "ipi-running fault-crowd fault-invalidate overcommit vcpu-move vcpu-move-unsynced"},

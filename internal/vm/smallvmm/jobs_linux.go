@@ -54,6 +54,10 @@ var jobs = map[string]func(*vmm){
 	"xics":          xics,
 	"xics-devices":  xicsDevices,
 	"mmio-mixed":    alone,
+	"its":           msi,
+	"vm-state":      vmState,
+	"sysreg-mixed":  alone,
+	"dirty-split":   dirtySplit,
 	"mmio-wide":     alone,
 
 	"ipi-running":        crowd,
@@ -133,17 +137,6 @@ func nested(v *vmm) {
 }
 
 const noCounters lack = "this host's KVM offers no performance counters"
-
-func armPMU(v *vmm) {
-	const feature, group, interrupt, overflow, initialize = 1 << 3, 0, 0, 23, 1
-	if v.vm.has(capArmPMU) == 0 {
-		panic(noCounters)
-	}
-	v.armFeatures = feature
-	v.addVCPUs(1)
-	v.vcpus[0].setAttribute(group, interrupt, overflow)
-	v.vcpus[0].setAttribute(group, initialize, 0)
-}
 
 // pmu tells an x86 guest its first counter's two MSRs.
 func pmu(v *vmm) {

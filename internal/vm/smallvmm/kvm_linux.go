@@ -50,17 +50,21 @@ var (
 	setCPUID        = ioc("SET_CPUID2", write, 0x90, 8)
 	getTSCKilohertz = ioc("GET_TSC_KHZ", plain, 0xa3, 0)
 	enableCap       = ioc("ENABLE_CAP", write, 0xa3, 104)
+	signalMSI       = ioc("SIGNAL_MSI", write, 0xa5, 32)
 	setXCRs         = ioc("SET_XCRS", write, 0xa7, 392)
 	createTCE       = ioc("CREATE_SPAPR_TCE_64", write, 0xa8, 32)
+	getOneReg       = ioc("GET_ONE_REG", write, 0xab, 16)
 	setOneReg       = ioc("SET_ONE_REG", write, 0xac, 16)
 	defineRTAS      = ioc("PPC_RTAS_DEFINE_TOKEN", write, 0xac, 128)
 	initArmVCPU     = ioc("ARM_VCPU_INIT", write, 0xae, 32)
 	preferredTarget = ioc("ARM_PREFERRED_TARGET", read, 0xaf, 32)
+	getRegList      = ioc("GET_REG_LIST", both, 0xb0, 8)
 	clearDirtyLog   = ioc("CLEAR_DIRTY_LOG", both, 0xc0, 24)
 	resetDirtyRings = ioc("RESET_DIRTY_RINGS", plain, 0xc7, 0)
 	getStats        = ioc("GET_STATS_FD", plain, 0xce, 0)
 	createDevice    = ioc("CREATE_DEVICE", both, 0xe0, 12)
 	setDeviceAttr   = ioc("SET_DEVICE_ATTR", write, 0xe1, 24)
+	getDeviceAttr   = ioc("GET_DEVICE_ATTR", write, 0xe2, 24)
 )
 
 // KVM's capabilities.
@@ -78,6 +82,8 @@ const (
 	capManualProtect = 168
 	capDirtyRing     = 192
 	capDirtyRingWeak = 223
+	capEagerSplit    = 228
+	capBlockSizes    = 229
 )
 
 // lack is the panic of a host that cannot run the workload. Any other failure is a
@@ -166,4 +172,31 @@ func at[T any](memory []byte, offset int) *T { return (*T)(unsafe.Pointer(&memor
 // setSlot maps memory at a guest's address. With no memory it deletes the slot.
 func (f fd) setSlot(slot, flags, guest uint64, memory []byte) {
 	pass(f, setMemoryRegion, &[4]uint64{slot | flags<<32, guest, uint64(len(memory)), address(memory)})
+}
+
+func (f fd) newDevice(kind uint32) fd {
+	device := [3]uint32{kind}
+	pass(f, createDevice, &device)
+	return fd(device[1])
+}
+
+// attribute gets or sets one of a device or a vCPU.
+func (f fd) attribute(r request, group uint32, attribute uint64, value *uint64) {
+	pass(f, r, &struct {
+		_, group  uint32
+		attribute uint64
+		value     *uint64
+	}{group: group, attribute: attribute, value: value})
+}
+
+func (f fd) setAttribute(group uint32, attribute, value uint64) {
+	f.attribute(setDeviceAttr, group, attribute, &value)
+}
+
+// register gets or sets one of a vCPU, of up to 128 bits.
+func (f fd) register(r request, id uint64, value *[2]uint64) {
+	pass(f, r, &struct {
+		id    uint64
+		value *[2]uint64
+	}{id, value})
 }

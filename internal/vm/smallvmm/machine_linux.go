@@ -121,12 +121,10 @@ var virt = board{
 	ram: 0x40000000, image: 0x80000,
 	kind: func(kvm fd) uintptr { return min(40, kvm.has(capAddressBits)) },
 	before: func(m *machine) {
-		const gicV3, addresses, distributor, redistributors = 7, 0, 2, 3
-		device := [3]uint32{gicV3}
-		pass(m.vm, createDevice, &device)
-		m.controller = fd(device[1])
-		m.controller.setAttribute(addresses, distributor, 0x08000000)
-		m.controller.setAttribute(addresses, redistributors, 0x080a0000)
+		const gicV3, distributor, redistributors = 7, 2, 3
+		m.controller = m.vm.newDevice(gicV3)
+		m.controller.setAttribute(addressGroup, distributor, 0x08000000)
+		m.controller.setAttribute(addressGroup, redistributors, 0x080a0000)
 	},
 	reset: func(m *machine, vcpu fd) {
 		const poweredOff, psci, programCounter = 1, 1 << 2, 0x6030000000100040
@@ -137,23 +135,12 @@ var virt = board{
 			target[1] |= poweredOff
 		}
 		pass(vcpu, initArmVCPU, &target)
-		pass(vcpu, setOneReg, &struct {
-			id    uint64
-			value *uint64
-		}{programCounter, new(uint64(0x40080000))})
+		vcpu.register(setOneReg, programCounter, &[2]uint64{0x40080000})
 	},
 	after: func(m *machine) {
-		const control, initialize = 4, 0
-		m.controller.setAttribute(control, initialize, 0)
+		const initialize = 0
+		m.controller.setAttribute(controlGroup, initialize, 0)
 	},
-}
-
-func (f fd) setAttribute(group uint32, attribute, value uint64) {
-	pass(f, setDeviceAttr, &struct {
-		_, group  uint32
-		attribute uint64
-		value     *uint64
-	}{group: group, attribute: attribute, value: &value})
 }
 
 var pseries = board{

@@ -21,12 +21,11 @@ func dmaHcalls(v *vmm) {
 }
 
 func xics(v *vmm) {
-	device := [3]uint32{3}
+	const kind = 3
 	if v.vm.has(capXICS) == 0 {
 		panic(lack("this host's KVM has no XICS"))
 	}
-	pass(v.vm, createDevice, &device)
-	v.controller = fd(device[1])
+	v.controller = v.vm.newDevice(kind)
 	v.addVCPUs(1)
 	v.vcpus[0].enable(capXICS, uint64(v.controller))
 }

@@ -48,8 +48,8 @@ race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off ./...
 
 # Each part is meant to fit an hour on two cores.
-LONG := $(addprefix long-,amd64 arm64 ppc64le intel-full intel newest cpus rest)
-long-amd64 long-arm64 long-ppc64le: LABELS = unchanged && $(@:long-%=%)
+LONG := $(addprefix long-,amd64 arm64 gicv2 ppc64le powernv intel-full intel newest cpus rest)
+long-amd64 long-arm64 long-gicv2 long-ppc64le long-powernv: LABELS = unchanged && $(@:long-%=%)
 long-intel-full: LABELS = unchanged && intel
 long-intel: LABELS = intel && !unchanged
 long-newest long-cpus: LABELS = $(@:long-%=%)

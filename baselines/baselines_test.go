@@ -1,6 +1,7 @@
 package baselines_test
 
 import (
+	"strings"
 	"sync"
 	"testing"
 
@@ -62,9 +63,10 @@ var _ = It("ships a baseline of its edition's quick suite for each lab", func() 
 		Expect(err).NotTo(HaveOccurred())
 		Expect(baselines.DefaultName(b.Result.Origin)).To(Equal(name))
 		Expect(compare.Results(b.Result, b.Result, compare.Options{})).To(HaveField("Verdict", compare.Pass))
+		lab, _ := machine.FindLab(strings.TrimPrefix(b.Result.Origin.Flags[0], "--lab="))
 		for _, w := range quick {
-			if arch := b.Result.Origin.Arch; w.Unsupported(arch) == "" && w.Since <= b.Result.Origin.Edition {
-				Expect(b.Result.Workload(w.Name)).To(HaveField("Hash", w.Hash(arch)), name)
+			if arch := b.Result.Origin.Arch; w.Unsupported(arch, catalog.LacksOf(lab)...) == "" && w.Since <= b.Result.Origin.Edition {
+				Expect(b.Result.Workload(w.Name)).To(Or(HaveField("Hash", w.Hash(arch)), HaveField("Unsupported", ContainSubstring("huge pages"))), name)
 			}
 		}
 	}

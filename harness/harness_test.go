@@ -17,7 +17,7 @@ var _ = DescribeTable("options that cannot work are refused before anything star
 },
 	Entry(nil, harness.Options{Boots: -1}, `--boots: "-1" is not a whole number from 1`),
 	Entry(nil, harness.Options{Clock: "tsc"}, `no clock "tsc"`),
-	Entry(nil, harness.Options{Lab: "s390x"}, "choose one of amd64, arm64, ppc64le"),
+	Entry(nil, harness.Options{Lab: "s390x"}, "choose one of amd64, arm64, gicv2, ppc64le"),
 	Entry(nil, harness.Options{Native: true, Append: "quiet"}, "--append needs the lab"),
 	Entry(nil, harness.Options{ModuleParams: []string{"npt=0"}}, "not MODULE.NAME=VALUE"),
 	Entry(nil, harness.Options{Setup: "missing.sh"}, "no file missing.sh"),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/kvmbench/kvmbench/harness"
@@ -137,17 +135,8 @@ kvmbench run --native --boots 1 cpuid -o r.json >&2; cat r.json`, lab.Config{Wal
 		Expect(resultIn(out).Origin.Conditions).To(HaveKey("firmware"))
 	})
 
-	It("passes the probe with a GICv2, and runs all that takes no interrupts", func(ctx context.Context) {
-		row, err := machine.FindLab("arm64")
-		Expect(err).NotTo(HaveOccurred())
-		row.Args = slices.Concat(row.Args, []string{"-M", "gic-version=2"})
-		out := gbytes.NewBuffer()
-		Expect(lab.Run(ctx, lab.Config{
-			Lab: row, Wall: true, Scratch: GinkgoT().TempDir(), Program: kt.Program("arm64"), Note: func(string) {},
-			Stdout: io.MultiWriter(out, GinkgoWriter), Stderr: GinkgoWriter,
-			Command: []string{"sh", "-ec", "kvmbench run --native --boots 1 mmio-kernel page-fault halt -o r.json >&2; cat r.json"},
-		})).To(Succeed())
-		r := resultIn(string(out.Contents()))
+	It("passes the probe with a GICv2, and runs all that takes no interrupts", func() {
+		r := resultIn(kt.InLab("gicv2", "kvmbench run --native --boots 1 mmio-kernel page-fault halt -o r.json >&2; cat r.json", lab.Config{Wall: true}))
 		Expect(r.Workloads).To(HaveExactElements(HaveField("Boots", HaveLen(1)), HaveField("Boots", HaveLen(1)), HaveField("Unsupported", ContainSubstring("GICv2"))))
 		Expect(r.Origin.Conditions).To(HaveKeyWithValue("bare guests' instruction cache", "on"))
 	})

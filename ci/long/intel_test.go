@@ -18,19 +18,6 @@ import (
 )
 
 var _ = Describe("the Intel lab", Label("intel"), func() {
-	It("runs the full suite, and three runs compare as passes", Label("unchanged"), func() {
-		var paths []string
-		for range 3 {
-			path := filepath.Join(GinkgoT().TempDir(), "full.json")
-			Expect(kt.Start(kt.Command("run", "--lab=intel", "--suite=full", "-o", path)).Wait(4 * kt.Patience)).To(gexec.Exit(0))
-			for _, earlier := range paths {
-				Expect(kt.Kvmbench("compare", earlier, path)).To(gexec.Exit(0))
-				Expect(kt.Kvmbench("compare", path, earlier)).To(gexec.Exit(0))
-			}
-			paths = append(paths, path)
-		}
-	})
-
 	It("fails only the workload whose function in kvm_intel has a kprobe, and explains it", func() {
 		plant := "--setup " + kt.WriteFile("plant.sh", kt.Kprobe("kvm_intel:vmx_get_msr"))
 		ab := kt.Kvmbench("ab", "cpuid", "msr-read", "msr-write", "--lab=intel", "--boots=1", "--new="+plant, "--format=csv")

@@ -19,7 +19,7 @@ import (
 	"github.com/kvmbench/kvmbench/result"
 )
 
-// schedScript's "measure NAME RIVAL FLAG..." records 3,000 operations of a new guest
+// schedScript's "measure NAME RIVAL FLAG..." records 12,000 operations of a new guest
 // while the command RIVAL runs. The lab has one CPU, so the script waits without forking.
 const schedScript = `
 hear() { while read -r line <&3; do case $line in *"$1"*) return; esac; done; }
@@ -31,7 +31,7 @@ measure() {
 	kvmbench record --sched -p $vm -o $name.json --raw $name.data "$@" 2>$name.err &
 	recorder=$!; until grep -qs 'Recording\|kvmbench:' $name.err; do sleep 0.1; done
 	$rival & rival=$!; sleep 0.02
-	printf '\036' >$name.in; kill -CONT $vm; hear 'kvmbench: done'
+	printf '\170' >$name.in; kill -CONT $vm; hear 'kvmbench: done'
 	kill $rival; kill -INT $recorder; wait $recorder; kill -KILL $vm; cat $name.err >&2
 	echo == $name; kvmbench report $name.json --format csv
 	echo == $name raw; kvmbench report $name.data --format csv
@@ -92,7 +92,7 @@ var _ = Describe("report", func() {
 		Expect(parts["text"]).To(MatchRegexp(`Tasks that took the CPU:\n.*\nbusyloop `))
 
 		onCPU := func(part string) float64 { return sum(part, "total_ns", "cpuid") - sum(part, "preempted_ns", "cpuid") }
-		slowed := 3000 * (sum("kprobe", "p50_ns", "cpuid") - sum("quiet", "p50_ns", "cpuid"))
+		slowed := 12000 * (sum("kprobe", "p50_ns", "cpuid") - sum("quiet", "p50_ns", "cpuid"))
 		AddReportEntry("kprobe", fmt.Sprintf("%.0f added, %.0f of it kernel", slowed, added("kprobe", "kernel_ns")))
 		Expect(slowed).To(BeNumerically(">", onCPU("quiet")/10))
 		Expect(added("kprobe", "kernel_ns") / slowed).To(BeNumerically("~", 1, 0.05))

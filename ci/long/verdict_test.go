@@ -25,7 +25,9 @@ var _ = DescribeTable("three unchanged runs of the full suite pass against each 
 		}
 		paths = append(paths, path)
 	}
-}, Entry(nil, Label("amd64"), "amd64"), Entry(nil, Label("arm64"), "arm64"), Entry(nil, Label("ppc64le"), "ppc64le"))
+},
+	Entry(nil, Label("amd64"), "amd64"), Entry(nil, Label("arm64"), "arm64"), Entry(nil, Label("gicv2"), "gicv2"),
+	Entry(nil, Label("ppc64le"), "ppc64le"), Entry(nil, Label("powernv"), "powernv"), Entry(nil, Label("intel"), "intel"))
 
 var _ = It("takes the page faults of Linux 6.12 for a trade, and going back to 6.1 for a regression", func() {
 	_, old := kt.Run("page-fault", "--lab=amd64", "--boots=1")

@@ -124,6 +124,8 @@ func labState(lab machine.Lab) (state string, ready bool) {
 	case noKernel != nil:
 		return "no: " + noKernel.Error(), false
 	case noApt == nil:
+	case lab.Recent:
+		return "only if its QEMU is version 10 or later; otherwise " + usePack, false
 	case lab.Emulator != "qemu" && noEmulator != nil:
 		return "no: it needs Debian's " + lab.Emulator + "; " + usePack, false
 	case !hasQEMU && lab.Arch.Name == runtime.GOARCH:

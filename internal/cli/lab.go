@@ -132,7 +132,7 @@ func measureCoverage(ctx context.Context, o config.Options) (*coverageReport, er
 	}
 	defer s.Close()
 	if !s.Counted || s.Machine.Emulator != "qemu" {
-		return nil, errors.New("coverage comes from the plug-in of a QEMU lab on the instruction clock; use --lab=amd64, arm64 or ppc64le, and no --clock")
+		return nil, errors.New("coverage comes from the plug-in of a QEMU lab on the instruction clock; use any lab but intel, and no --clock")
 	}
 	s.Coverage = &profiler.Coverage{}
 	r, failure := measure.On(ctx, s)

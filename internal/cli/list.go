@@ -10,6 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
+	"github.com/kvmbench/kvmbench/internal/vm/catalog"
 	"github.com/kvmbench/kvmbench/workloads"
 )
 
@@ -64,7 +65,7 @@ func listText() string {
 	for _, w := range workloads.All() {
 		row := []string{w.Name, w.Suites[0]}
 		for _, lab := range machine.Labs {
-			if slices.Contains(w.Arches, lab.Arch.Name) {
+			if catalog.Shipped(w.Name).Unsupported(lab.Arch.Name, catalog.LacksOf(lab)...) == "" {
 				row = append(row, "yes")
 			} else {
 				row = append(row, "-")
@@ -72,5 +73,5 @@ func listText() string {
 		}
 		rows = append(rows, append(row, w.Measures))
 	}
-	return doc.Columns(align, rows) + "\nA dash means unsupported in that lab, and on hosts of its architecture. The full suite includes the quick one.\n"
+	return doc.Columns(align, rows) + "\nA dash means unsupported in that lab, and on hosts like it. The full suite includes the quick one.\n"
 }

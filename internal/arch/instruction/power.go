@@ -12,7 +12,7 @@ var power = Set{
 	// TDI with no condition, which never traps. Each reads the same in both byte
 	// orders, since a bare-metal guest is big-endian.
 	Marks:      map[Mark]string{Start: "\x08\x11\x11\x08", Stop: "\x08\x12\x12\x08", Begin: "\x08\x13\x13\x08", End: "\x08\x14\x14\x08"},
-	EntersIn:   names(`plpar_hcall\w*`), // The lab's host asks its own hypervisor to run a guest.
+	EntersIn:   names(`plpar_hcall\w*|kvmppc_p9_enter_guest`), // A nested host asks its own hypervisor to run a guest.
 	Switches:   names(`kvmhv_run_single_vcpu`),
 	Switch:     Cycles{400, 600},
 	Programs:   0x100000000,
@@ -26,7 +26,7 @@ var power = Set{
 		`kvm_(radix_test_clear_dirty|mmu_notifier_\w+|(get|clear)_dirty_log_protect)|(__)?kvmhv_\w*nested\w*`),
 	// BCLR without a link, RFID, HRFID and RFSCV.
 	returns: append(extended(19, 18, 274, 82), pattern{0xfc0007ff, 0x4c000020}),
-	entries: []pattern{{0xffffffff, 0x44000022}},
+	entries: []pattern{{0xffffffff, 0x44000022}, {0xffffffff, 0x4c000224}}, // SC 1 and HRFID
 	// Moves to and from XER, LR and CTR, which ordinary code is full of.
 	free: []pattern{{0xfc1ffeff, 0x7c0102a6}, {0xfc1ffeff, 0x7c0802a6}, {0xfc1ffeff, 0x7c0902a6}},
 	classes: []Class{

@@ -85,7 +85,13 @@ type Lab struct {
 	SeveralCmdline string
 	// CountedOnly is set where the emulator has no other clock, and OneCPU where the host can have no more.
 	CountedOnly, OneCPU bool
-	Fragile             Fragile
+	// Recent is set where only QEMU 10 and later can be the emulator.
+	Recent bool
+	// GICv2 is set for a host with arm64's older interrupt controller.
+	GICv2 bool
+	// MaxInitrd, if set, is the size of the largest initramfs that the emulator loads.
+	MaxInitrd int64
+	Fragile   Fragile
 }
 
 // EmulatorProgram returns the name of the emulator's program.
@@ -119,9 +125,18 @@ var Labs = []Lab{{
 	KernelOptions: []string{"SERIAL_AMBA_PL011_CONSOLE"},
 	Sources:       []string{"arch/arm64/", "target/arm/"},
 }, {
+	Name: "gicv2", Arch: arm64, Emulator: "qemu", Args: []string{"-M", "virt,virtualization=on,gic-version=2", "-cpu", "cortex-a76"},
+	KernelOptions: []string{"SERIAL_AMBA_PL011_CONSOLE"},
+	Sources:       []string{"arch/arm64/", "arch/arm64/kvm/vgic/vgic-v2.c", "arch/arm64/kvm/vgic/vgic-mmio-v2.c", "target/arm/"}, GICv2: true,
+}, {
 	Name: "ppc64le", Arch: power, Emulator: "qemu", Args: []string{"-M", "pseries,x-vof=on,cap-nested-hv=on", "-cpu", "power9"},
 	KernelOptions: []string{"KVM_BOOK3S_64_HV", "PPC_PSERIES", "HVC_CONSOLE"}, Modules: []string{"kvm_hv"},
 	Sources: []string{"arch/powerpc/", "target/ppc/"},
+}, {
+	// Without a BMC its firmware cannot end the machine. On the instruction clock QEMU 7.2 aborts, and several CPUs do not boot.
+	Name: "powernv", Arch: power, Emulator: "qemu", Args: strings.Fields("-M powernv9 -device ipmi-bmc-sim,id=bmc -device isa-ipmi-bt,bmc=bmc,irq=10"),
+	KernelOptions: []string{"KVM_BOOK3S_64_HV", "PPC_POWERNV", "HVC_OPAL", "RD_ZSTD"}, Modules: []string{"kvm_hv"},
+	Sources: []string{"arch/powerpc/", "target/ppc/"}, OneCPU: true, Recent: true, MaxInitrd: 128 << 20,
 }, {
 	Name: "intel", Arch: amd64, Emulator: "bochs", Args: []string{"corei7_icelake_u"},
 	KernelOptions: []string{"KVM_INTEL", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_intel"},

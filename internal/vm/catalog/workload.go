@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvmbench/kvmbench/internal/arch/machine"
 	"github.com/kvmbench/kvmbench/internal/host"
 )
 
@@ -148,6 +149,14 @@ func (w *Workload) Unsupported(arch string, lacks ...host.Lack) string {
 		return w.User.Test.Unfit
 	}
 	return ""
+}
+
+// LacksOf returns what a lab's host lacks.
+func LacksOf(lab machine.Lab) []host.Lack {
+	if lab.GICv2 {
+		return []host.Lack{host.NoGICv3}
+	}
+	return nil
 }
 
 // Repeats reports whether one boot on the instruction clock stands for all. That holds

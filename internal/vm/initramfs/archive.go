@@ -4,6 +4,7 @@ package initramfs
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/kvmbench/kvmbench/internal/base/atomicfile"
 )
@@ -126,6 +129,24 @@ func (a *Archive) Size() (size int64) {
 // WriteFile writes the archive in cpio's "newc" form. The same files give the
 // same bytes.
 func (a *Archive) WriteFile(name string) error { return atomicfile.Write(name, a.write) }
+
+// WriteFileWithin is WriteFile for a loader that takes only so many bytes, if that is not 0.
+// It compresses an archive that would not fit, which costs the kernel seconds.
+func (a *Archive) WriteFileWithin(name string, most int64) error {
+	const headers = 1 << 20
+	if most == 0 || a.Size()+headers <= most {
+		return a.WriteFile(name)
+	}
+	var packed bytes.Buffer
+	encoder, _ := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false)) // These options are valid.
+	if err := errors.Join(a.write(encoder), encoder.Close()); err != nil {
+		return err
+	}
+	if int64(packed.Len()) > most {
+		return fmt.Errorf("this lab loads at most %d MiB of files, and these take %d even when compressed; use smaller images, or another lab", most>>20, packed.Len()>>20)
+	}
+	return atomicfile.WriteBytes(name, packed.Bytes())
+}
 
 func (a *Archive) write(w io.Writer) error {
 	for i, name := range slices.Sorted(maps.Keys(a.entries)) { // A folder sorts before its files.

@@ -1,6 +1,7 @@
 package initramfs
 
 import (
+	"bytes"
 	"maps"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -53,6 +55,22 @@ var _ = Describe("an archive", func() {
 			HaveKeyWithValue("deep/er/x", "100755 "), HaveKeyWithValue("deep/er/xxxx", "100755 123"), HaveKey("binary"),
 			HaveKeyWithValue("usr/bin/tool", "100755 second"), HaveKeyWithValue("bin", "120777 /usr/bin"),
 			HaveKeyWithValue("init", "120777 /bin/tool"), HaveKeyWithValue("dev/console", "20600 ")))
+	})
+
+	It("is compressed only for a loader that it would not fit, and refused if that is not enough", func() {
+		a, path := New(), filepath.Join(GinkgoT().TempDir(), "a.cpio")
+		a.AddData("/zeros", make([]byte, 4<<20))
+		written := func(most int64) []byte {
+			Expect(a.WriteFileWithin(path, most)).To(Succeed())
+			data, _ := os.ReadFile(path)
+			return data
+		}
+		whole := written(0)
+		Expect(bytes.Equal(written(8<<20), whole)).To(BeTrue())
+		decoder, _ := zstd.NewReader(nil)
+		unpacked, err := decoder.DecodeAll(written(2<<20), nil)
+		Expect(bytes.Equal(unpacked, whole), err).To(BeTrue())
+		Expect(a.WriteFileWithin(path, 64)).To(MatchError(ContainSubstring("even when compressed")))
 	})
 
 	It("takes a whole folder, follows its links, and fails if a file has gone since", func() {

@@ -137,6 +137,8 @@ type need struct {
 
 func (c *Config) need() need {
 	switch {
+	case c.Recent:
+		return need{"the " + c.Name + " lab", "10.0", "trixie"}
 	case c.CPUs > 1 && !c.Wall: // Older ones let a CPU that spins for another keep its turn.
 		return need{"a lab with several CPUs", "10.0", "trixie"}
 	case c.Emulator == "bochs" && slices.ContainsFunc(c.ModuleParams, asksForAPICv.MatchString):

@@ -40,7 +40,7 @@ func WritePack(ctx context.Context, c Config, kernels []string, guestKernel, out
 		}
 		b.GuestKernel = name
 	}
-	if _, err := emulators[c.Emulator](ctx, &c); err != nil {
+	if _, err := c.findEmulator(ctx); err != nil {
 		return pack.Manifest{}, err
 	}
 	if err := c.packQEMU(ctx, initramfs.New()); err != nil {

@@ -32,7 +32,7 @@ func qemu(ctx context.Context, c *Config) (emulator, error) {
 			argv = append(argv, "-icount", "shift=0,sleep=off", "-rtc", "base=2025-01-01,clock=vm")
 		}
 		initrd := filepath.Join(c.Scratch, "lab.cpio")
-		return vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd})}, files.WriteFile(initrd)
+		return vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd})}, files.WriteFileWithin(initrd, c.MaxInitrd)
 	}}, err
 }
 

@@ -198,7 +198,8 @@ func (s *Stage) plan(ctx context.Context) error {
 		},
 	}
 	if s.Lab {
-		planner.Fragile, planner.KVMModules = s.Machine.Fragile, s.Machine.Modules
+		s.host.Lacks = catalog.LacksOf(s.Machine)
+		planner.Host, planner.Fragile, planner.KVMModules = s.host, s.Machine.Fragile, s.Machine.Modules
 	} else {
 		s.host = host.This.KVM()
 		planner.Host = s.host

@@ -18,8 +18,8 @@ var _ = Describe("Linux guests", func() {
 	})
 
 	It("fail memory churn through its extra exits when nested paging is lost", func() {
-		_, base := kt.Run("linux-memory", "--lab=amd64", "--boots=1")
-		_, shadow := kt.Run("linux-memory", "--lab=amd64", "--boots=1", "--module-param=kvm_amd.npt=0")
+		_, base := kt.Run("linux-memory", "--lab=amd64", "--boots=2")
+		_, shadow := kt.Run("linux-memory", "--lab=amd64", "--boots=2", "--module-param=kvm_amd.npt=0")
 		Expect(rowsOf(1, "compare", base, shadow)).To(ContainElement(And(HaveKeyWithValue("reason", "PF excp"), HaveKeyWithValue("verdict", "regression"))))
 	})
 })

@@ -36,6 +36,16 @@ var _ = Describe("the counters of a run", func() {
 		Entry("a counter that the base's kernel lacks", counts{"tlb_flush": 9}, counts{"tlb_flush": 9, "pf_taken": 1000}, judge.Pass))
 })
 
+var _ = It("does not excuse more exits by a time that rose, where too few boots leave that in doubt", func() {
+	side := func(faults int) *result.Result {
+		return testkit.Result(result.ClockInstructions, testkit.Workload("w", 1, func(int) result.Boot {
+			return testkit.Boot(1000, 9000, testkit.Exits{Reason: "cpuid", Count: 1000, Cost: 500}, testkit.Exits{Reason: "npf", Count: faults, Cost: 500})
+		}))
+	}
+	c := judged(side(100), side(16000), judge.Options{})
+	Expect(c.Workloads[0].Figures).To(ContainElement(And(HaveField("Reason", "npf"), HaveField("Metric", "rate"), HaveField("Verdict", judge.Inconclusive))))
+})
+
 var _ = It("judges a contended workload by its counts in the lab, and by its times too on hardware", func() {
 	verdict := func(clock string, cost float64, exits int) judge.Verdict {
 		side := func(cost float64, exits int) *result.Result {

@@ -150,7 +150,7 @@ func (w *Workload) trade(f *Figure) Verdict {
 				return Regression
 			}
 		}
-		if rose.rise() > least && rose.p(0, false) <= tuning.Misses {
+		if rose.rise() > least && (whole.Verdict == Inconclusive || rose.p(0, false) <= tuning.Misses) {
 			return Inconclusive
 		}
 		return Pass

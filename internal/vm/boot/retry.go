@@ -41,7 +41,7 @@ func (p *Planner) protect(s *Spec, w *catalog.Workload) {
 		if w.User == nil && p.Counted && p.Timeout == 0 { // Up to one boot in three hangs where a device interrupts a thousand times.
 			s.Retries, s.Usual = 7, 15*time.Second
 		}
-		if s.Usual > 0 && w.Base() == "linux-hyperv" { // It does not know KVM's way to halt, and spins.
+		if s.Usual > 0 && w.Spins {
 			s.MostCPU = 2 * time.Second
 		}
 	}

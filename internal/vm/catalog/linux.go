@@ -34,7 +34,7 @@ func linux() []*Workload {
 		Measures:   "a program reading the clock",
 		Catches:    "a clock that leaves the vDSO, or that exits",
 	}, {
-		Name: "linux-hyperv", Since: 2, Elsewhere: onlyX86,
+		Name: "linux-hyperv", Since: 2, Spins: true, Elsewhere: onlyX86,
 		On:         map[string]Variant{"amd64": {QEMUArgs: []string{"-cpu", "host,kvm=off,hv-vpindex,hv-synic,hv-time,hv-stimer,hv-stimer-direct,hv-frequencies,hv-tlbflush,hv-ipi"}}},
 		Definition: Definition{Kind: Linux, Ops: 500, VCPUs: 2, Memory: 512},
 		Measures:   "two threads waking each other, through Hyper-V's interfaces",

@@ -62,6 +62,8 @@ type Workload struct {
 	Quick             bool
 	// Varies is true for a guest with no operating system whose boots differ even so.
 	Varies bool
+	// Spins is true for a Linux guest that does not know KVM's way to halt on a spinlock.
+	Spins bool
 	// Since is the [Edition] that added the workload, or that put it in the quick suite.
 	Since int
 	Definition

@@ -131,8 +131,16 @@ func small() []*Workload {
 		Measures: "170 different instructions on a device's register",
 		Catches:  "a slower instruction emulator",
 	}, {
+		Name: "mmio-coalesced", Since: 2, Definition: with("touch", 10), Elsewhere: "POWER's KVM queues no writes", On: only(asking(Exits{}), "amd64", "arm64"),
+		Measures: "32 writes to a device, which KVM queues for the VMM",
+		Catches:  "slower emulated graphics and network cards",
+	}, {
+		Name: "exception", Since: 2, Definition: with("exception", 20), Elsewhere: "only arm64 has a guest for it", On: only(asking(Exits{}), "arm64"),
+		Measures: "an undefined register, an abort and an SError that KVM injects",
+		Catches:  "slower injection of exceptions",
+	}, {
 		Name: "sysreg-mixed", Since: 2, Definition: with("sysreg-mixed", 20), Elsewhere: onlyARM, On: arm(atLeastOne("SYS64"), exactly(1, result.MMIO, "0x8000204:W")),
-		Measures: "ten different system registers and five of the GIC's, as at a CPU's start",
+		Measures: "an SMC, ten system registers and seven of the GIC's, as at a CPU's start",
 		Catches:  "slower emulation of registers that guests seldom use",
 	}, {
 		Name: "its", Since: 2, Definition: with("its", 20), Elsewhere: onlyARM, On: arm(moved...),

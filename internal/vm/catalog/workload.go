@@ -275,10 +275,10 @@ func Select(names []string, suite string, files, trees []string, custom ...Custo
 
 // groups sorts the shipped workloads by the part of KVM that they are for.
 var groups = [][2]string{
-	{"CPU", "cpuid msr-read msr-write cr0-wp cr4-pge cr-toggle sysreg-mixed"},
+	{"CPU", "cpuid msr-read msr-write cr0-wp cr4-pge cr-toggle sysreg-mixed exception"},
 	{"CPU state", "xsave guest-state fp-switch cpu-state debug-regs debug-switch pmu"},
 	{"hypercalls", "hypercall hypercall-user console-hcall paravirt kvmclock hyperv dma-hcalls memory-hcalls"},
-	{"devices", "pio-user pio-kernel mmio-user mmio-kernel mmio-wide mmio-mixed rewire vhost-stream"},
+	{"devices", "pio-user pio-kernel mmio-user mmio-kernel mmio-wide mmio-mixed mmio-coalesced rewire vhost-stream"},
 	{"interrupts", "timer pit ipi-self ipi-cross irqfd irqfd-level irq-line xapic nmi smi its xics xics-devices"},
 	{"halts", "halt halt-polled halt-slept halt-mixed"},
 	{"memory", "page-fault huge-anon huge-shared memslot reclaim copy-on-write demand-page async-fault"},

@@ -86,8 +86,12 @@ func msi(v *vmm) {
 // vmState saves the vCPU and the ITS and restores them, at every other question. The MSI then shows that they work.
 func vmState(v *vmm) {
 	const virtualCount, physicalCount = 0x603000000013df1a, 0x603000000013df01
+	const timerGroup, stolenGroup, virtualTimer = 1, 2, 0
 	t, save, restore, due := v.addITS(), v.timer("save-state"), v.timer("restore-state"), false
-	list := [1024]uint64{1023}
+	list, line, stolenAt := [1024]uint64{1023}, uint64(27), uint64(0)
+	stolen := v.vm.has(capStolenTime) != 0
+	v.vcpus[0].attribute(hasDeviceAttr, timerGroup, virtualTimer, nil)
+	v.vcpus[0].setAttribute(timerGroup, virtualTimer, line)
 	pass(v.vcpus[0], getRegList, &list)
 	ids, values := list[1:1+list[0]], make([][2]uint64, list[0])
 	each := func(r request) {
@@ -102,15 +106,29 @@ func vmState(v *vmm) {
 		if due {
 			save.time(func() {
 				each(getOneReg)
+				v.vcpus[0].attribute(getDeviceAttr, timerGroup, virtualTimer, &line)
+				if stolen {
+					v.vcpus[0].attribute(getDeviceAttr, stolenGroup, 0, &stolenAt)
+				}
 				v.controller.setAttribute(controlGroup, savePending, 0)
 				t.save()
 			})
 			restore.time(func() {
+				host.reset(v.machine, v.vcpus[0])
 				each(setOneReg)
 				t.restore()
 			})
 		}
 		return v.signal()
+	}
+}
+
+// sError has KVM raise one at each question, as after a device's error.
+func sError(v *vmm) {
+	v.addVCPUs(1)
+	v.step = func() uint32 {
+		pass(v.vcpus[0], setEvents, &[64]byte{1})
+		return 0
 	}
 }
 

@@ -41,6 +41,7 @@ var (
 	setTSS          = ioc("SET_TSS_ADDR", plain, 0x47, 0)
 	createIRQChip   = ioc("CREATE_IRQCHIP", plain, 0x60, 0)
 	setLine         = ioc("IRQ_LINE", write, 0x61, 8)
+	addCoalesced    = ioc("REGISTER_COALESCED_MMIO", write, 0x67, 16)
 	setRouting      = ioc("SET_GSI_ROUTING", write, 0x6a, 8)
 	addIRQFD        = ioc("IRQFD", write, 0x76, 32)
 	addIOEventFD    = ioc("IOEVENTFD", write, 0x79, 64)
@@ -48,6 +49,7 @@ var (
 	runVCPU         = ioc("RUN", plain, 0x80, 0)
 	setPowerRegs    = ioc("SET_REGS", write, 0x82, 392)
 	setCPUID        = ioc("SET_CPUID2", write, 0x90, 8)
+	setEvents       = ioc("SET_VCPU_EVENTS", write, 0xa0, 64)
 	getTSCKilohertz = ioc("GET_TSC_KHZ", plain, 0xa3, 0)
 	enableCap       = ioc("ENABLE_CAP", write, 0xa3, 104)
 	signalMSI       = ioc("SIGNAL_MSI", write, 0xa5, 32)
@@ -65,11 +67,13 @@ var (
 	createDevice    = ioc("CREATE_DEVICE", both, 0xe0, 12)
 	setDeviceAttr   = ioc("SET_DEVICE_ATTR", write, 0xe1, 24)
 	getDeviceAttr   = ioc("GET_DEVICE_ATTR", write, 0xe2, 24)
+	hasDeviceAttr   = ioc("HAS_DEVICE_ATTR", write, 0xe3, 24)
 )
 
 // KVM's capabilities.
 const (
 	capSlots         = 10
+	capCoalesced     = 15
 	capMaxVCPUs      = 66
 	capPAPR          = 68
 	capXICS          = 92
@@ -80,6 +84,7 @@ const (
 	capRadix         = 134
 	capAddressBits   = 165
 	capManualProtect = 168
+	capStolenTime    = 187
 	capDirtyRing     = 192
 	capDirtyRingWeak = 223
 	capEagerSplit    = 228

@@ -107,6 +107,23 @@ func memslot(v *vmm) {
 	})
 }
 
+// coalesced has the guest write to a device whose writes KVM queues, and empties the queue at each question.
+func coalesced(v *vmm) {
+	const stride, entrySize = 8, 24
+	v.addVCPUs(1)
+	pass(v.vm, addCoalesced, &[2]uint64{host.ram + areaOffset, pages * stride})
+	ring := at[struct{ first, last uint32 }](v.vcpus[0].mmap(int(v.vm.has(capCoalesced))*pageSize, pageSize), 0)
+	entries := uint32((pageSize - 8) / entrySize)
+	v.answers = []uint32{pages, stride, uint32(host.ram + areaOffset)}
+	v.step = func() uint32 {
+		if queued := (ring.last + entries - ring.first) % entries; queued != pages {
+			panic(fmt.Errorf("the guest wrote %d times, and KVM queued %d", pages, queued))
+		}
+		ring.first = ring.last
+		return uint32(host.ram + areaOffset)
+	}
+}
+
 // remap makes KVM forget huge pages, which the host keeps.
 func (v *vmm) remap(area []byte) {
 	v.addVCPUs(1)

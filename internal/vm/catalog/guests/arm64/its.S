@@ -9,6 +9,8 @@
 
 setup:
 	load x18, GITS_CWRITER
+	load x0, (GICR_SGI - 0x10000)
+	str xzr, [x0, #0xb0]		// GICR_INVALLR, since the VMM has set the interrupts' priorities
 	mov x17, #0
 	ret
 

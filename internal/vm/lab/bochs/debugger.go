@@ -143,9 +143,10 @@ func (d *Debugger) end() (commands string) {
 }
 
 // ran passes on a traced instruction, unless it is a mark, which its stop has told of.
+// Bochs also prints one as it ends, although nothing traces.
 func (d *Debugger) ran(line string) {
 	address, code := parseInstruction(line)
-	if code == "" || markOf(code) != 0 {
+	if d.step == nil || code == "" || markOf(code) != 0 {
 		return
 	}
 	d.inGuest = d.inGuest && address != d.exitAt

@@ -53,6 +53,12 @@ var _ = Describe("the debugger", func() {
 		Expect(orders).To(gbytes.Say(`(?s)trace on\n.*trace off\n.*trace off\n`))
 	})
 
+	It("drops the instruction at which Bochs ends, where there is no profiler", func() {
+		d.step, steps = nil, nil
+		run(0x10, "f4")
+		Expect(steps).To(BeEmpty())
+	})
+
 	DescribeTable("traces nothing", func(length int, inGuest bool) {
 		for range 4 {
 			mark(begin, 0, inGuest)

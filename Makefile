@@ -48,12 +48,12 @@ race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off ./...
 
 # Each part is meant to fit an hour on two cores.
-LONG := $(addprefix long-,amd64 arm64 gicv2 ppc64le powernv intel-full intel newest cpus rest)
+LONG := $(addprefix long-,amd64 arm64 gicv2 ppc64le powernv intel-full intel newest cpus bpf profile rest)
 long-amd64 long-arm64 long-gicv2 long-ppc64le long-powernv: LABELS = unchanged && $(@:long-%=%)
 long-intel-full: LABELS = unchanged && intel
 long-intel: LABELS = intel && !unchanged
-long-newest long-cpus: LABELS = $(@:long-%=%)
-long-rest: LABELS = !unchanged && !intel && !newest && !cpus
+long-newest long-cpus long-bpf long-profile: LABELS = $(@:long-%=%)
+long-rest: LABELS = !unchanged && !intel && !newest && !cpus && !bpf && !profile
 
 .PHONY: $(LONG)
 long: race $(LONG)

@@ -69,7 +69,7 @@ func expectAlike(bpf, tracefs result.Boot, name string) {
 	Expect(vmm).To(BeNumerically("~", tracedVMM, exits*slack), name)
 }
 
-var _ = Describe("--method bpf", func() {
+var _ = Describe("--method bpf", Label("bpf"), func() {
 	DescribeTable("counts every bare workload as tracefs does", func(name, arch, kernel string, only ...string) {
 		var workloads []string
 		for _, w := range catalog.All() {

@@ -75,6 +75,31 @@ var _ = Describe("costly instructions and calls", func() {
 		Entry("so many more that it depends on the CPU", compare.Inconclusive, serialising.Times(-1).Low+100, serialising.Times(-1).High+300,
 			"0 1800 1 kvm_amd.ko svm_skip_emulated_instruction serialising=0", "1 1500 1 kvm.ko x86_emulate_instruction fence=3"))
 
+	It("that depend on the CPU are a trade where even their worst would be one", func() {
+		side := func(frame string, exits ...testkit.Exits) result.Workload {
+			w := testkit.Profiled("npf", frame)
+			for i := range w.Boots {
+				w.Boots[i].Rows = testkit.Boot(0, 0, exits...).Rows
+			}
+			return w
+		}
+		base := side("0 3000 1 kvm.ko run serialising=1", testkit.Exits{Reason: "npf", Count: 1870, Cost: 3000}, testkit.Exits{Reason: "npf", Count: 130, Cost: 13000})
+		next := side("0 3300 1 kvm.ko run serialising=0", testkit.Exits{Reason: "npf", Count: 2000, Cost: 3300})
+		Expect(judge(base, next).Workloads[0]).To(And(HaveField("Verdict", compare.Pass), HaveField("Cycles.High", BeNumerically(">", 200))))
+	})
+
+	DescribeTable("in a short program's window allow for the exits of one more tick", func(exits int, want compare.Verdict) {
+		side := func(instructions ...int) result.Workload {
+			return testkit.Workload("program", 3, func(i int) result.Boot {
+				b := testkit.Boot(1, 0, testkit.Exits{Reason: "io", Count: exits, Cost: 3000})
+				b.Profile = testkit.Profile(fmt.Sprint("0 ", instructions[i], " 1 kvm.ko run"))
+				b.Profile.Window, b.Profile.Hardware = true, &result.Work{Instructions: float64(instructions[i])}
+				return b
+			})
+		}
+		Expect(judge(side(300_000, 300_100, 300_200), side(309_000, 309_100, 309_200)).Verdict).To(Equal(want))
+	}, Entry(nil, 90, compare.Pass), Entry(nil, 9000, compare.Regression))
+
 	It("leave waiting to the round trip", func() {
 		waiting := func(idle string) result.Workload {
 			return testkit.Profiled("slot", "0 5000 1 kvm.ko run", "0 "+idle+" 0 vmlinux [idle]")

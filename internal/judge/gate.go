@@ -56,6 +56,14 @@ func (w *Workload) leastTime() float64 {
 	return tuning.Material * w.whole(figure.Time).Base
 }
 
+// tickShare returns the part of a short program's exits that one tick more can add.
+func (w *Workload) tickShare() float64 {
+	if exits := w.whole(figure.Exits).Base; !w.repeats && exits > 0 {
+		return min(figure.Lookup(figure.Time).Wall, tuning.Few*w.whole(figure.Total).next.OneExit/exits)
+	}
+	return 0
+}
+
 // allowance returns the rise that fails: the threshold's share of the base, or the
 // least that matters if that is more.
 func (w *Workload) allowance(f *Figure) float64 {
@@ -65,10 +73,11 @@ func (w *Workload) allowance(f *Figure) float64 {
 	case figure.Time:
 		return max(share, f.Threshold*w.leastTime())
 	case figure.Total:
-		if exits := w.whole(figure.Exits).Base; !w.repeats && exits > 0 { // A tick more gives a short program a few exits more.
-			share = max(share, f.Base*min(figure.Lookup(figure.Time).Wall, few/exits))
+		return max(share, f.Base*w.tickShare(), f.Threshold*w.leastTime())
+	case figure.Cycles:
+		if w.windowed() && !w.untimed {
+			return max(share, f.Base*w.tickShare())
 		}
-		return max(share, f.Threshold*w.leastTime())
 	case figure.TrimmedMean:
 		if f.next.ByChance {
 			return max(share, w.material()/rate)

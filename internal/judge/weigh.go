@@ -20,7 +20,7 @@ type Weight struct {
 	// change is the change in work, and ran that in all instructions that the lab ran.
 	change result.Work
 	ran    float64
-	// costly is the likely cost of its classes alone.
+	// costly is the most that its classes alone may cost.
 	costly float64
 }
 
@@ -58,7 +58,7 @@ func (w *Workload) weigh(arch string) {
 	if len(works[1]) > 0 {
 		weight.change = change(typical(arch, works[1]))
 		weight.Cycles = profile.Cost(arch, weight.change)
-		weight.costly = profile.Likely(arch, result.Work{Costly: weight.change.Costly})
+		weight.costly = profile.Cost(arch, result.Work{Costly: weight.change.Costly}).High
 		weight.ran = max(weight.change.Instructions+weight.change.LabOnly, ran(w.next)-ran(w.base))
 		w.Weight, f.Weight = weight, weight
 	}
@@ -131,13 +131,14 @@ func (w *Workload) judgeCycles() bool {
 	if own.setting.Threshold == w.options.Policy.Own(f.Whole(figure.Total)).Threshold { // No entry is for cycles alone.
 		own.setting.Threshold = 0
 	}
+	eitherWay := w.Weight.Low <= -f.Allowance && w.Weight.High >= tuning.Unproven*f.Allowance
 	switch {
 	case f.Threshold == 0 || f.setting.Threshold > own.setting.Threshold && f.Verdict == Pass:
 		return !own.setting.ReportOnly && f.rise() < w.threshold(&own)*f.Base
-	case w.Weight.Low <= -f.Allowance && w.Weight.High >= tuning.Unproven*f.Allowance:
-		f.settle(Inconclusive, EitherWay)
-	case f.Verdict == Regression && w.Weight.costly < f.Allowance && w.whole(figure.Total).rise() > 0 && w.trade(w.whole(figure.RoundTrip)) == Pass:
+	case (eitherWay || f.Verdict == Regression) && w.Weight.costly < f.Allowance && w.whole(figure.Total).rise() > 0 && w.trade(w.whole(figure.RoundTrip)) == Pass:
 		f.settle(Pass, Traded)
+	case eitherWay:
+		f.settle(Inconclusive, EitherWay)
 	}
 	return f.Verdict != Regression
 }

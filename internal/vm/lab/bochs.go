@@ -63,7 +63,7 @@ func bochsEmulator(ctx context.Context, c *Config) (emulator, error) {
 			return vmm.Command{}, err
 		}
 		context.AfterFunc(ctx, debugger.Close)
-		command.Intercept = debugger.Take
+		command.Intercept = debugger.Sift
 		return command, nil
 	}}, nil
 }
@@ -123,7 +123,7 @@ func (c *Config) restoreBochs(ctx context.Context, h bochs.Host, files *initramf
 		if err != nil {
 			return err
 		}
-		command.Intercept = saver.Take
+		command.Intercept = func(line string) (string, bool) { return line, !saver.Take(line) }
 		err = c.supervise(ctx, command) // To it, Bochs ends early either way.
 		if !saver.Reached() || ctx.Err() != nil {
 			return notBootedError{fault.LabFailed.Of(err)}

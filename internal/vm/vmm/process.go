@@ -46,8 +46,8 @@ type Command struct {
 	Pipe bool
 	// Partial, if set, is given text that no line break has ended yet.
 	Partial func(string)
-	// Intercept, if set, is given each line first, and returns whether to drop it.
-	Intercept func(string) bool
+	// Intercept, if set, is given each line first, and returns what to pass on, if anything.
+	Intercept func(string) (line string, kept bool)
 	// Line is given each line of standard output and error, on one goroutine.
 	// It returns whether the line belongs in the tail shown with an error.
 	Line func(string) bool
@@ -161,11 +161,11 @@ func (p *Process) read(console io.Reader, c Command) {
 		return advance, line, err
 	})
 	for lines.Scan() {
-		line := strings.TrimRight(lines.Text(), "\r")
-		if c.Intercept != nil && c.Intercept(line) {
-			continue
+		line, kept := strings.TrimRight(lines.Text(), "\r"), true
+		if c.Intercept != nil {
+			line, kept = c.Intercept(line)
 		}
-		if c.Line(line) && line != "" {
+		if kept && c.Line(line) && line != "" {
 			p.tail = append(p.tail[max(0, len(p.tail)+1-tailLines):], fmt.Sprintf("%.300s", line))
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	tracedInstructions, tracedLaps = 600_000, 5
 	// longestLap is traced at all.
 	longestLap = 1_000_000
+	// A lap was interrupted if it is longer than another by one part in so many.
+	interrupted = 1000
 
 	// ordersFile is a named pipe, from which the debugger takes its commands once the host runs.
 	ordersFile = "orders"
@@ -43,7 +45,10 @@ type Debugger struct {
 	// laps counts those of the recording that have begun. The first is only counted,
 	// from began on, and the second shows the profiler the callers. last ends the tracing.
 	laps, last int
-	began      uint64
+	// shortest is the length of the shortest lap so far.
+	began, shortest uint64
+	// broken is the start of a line of the console.
+	broken string
 }
 
 // NewDebugger serves the Bochs that has been set up in dir. Step may be nil.
@@ -68,8 +73,21 @@ func (d *Debugger) Close() { d.orders.Close() }
 
 func (d *Debugger) order(commands string) { _, _ = io.WriteString(d.orders, commands) } // Bochs has read all earlier ones.
 
-// Take is given each line of output, and reports whether it was the debugger's.
-func (d *Debugger) Take(line string) bool {
+// Sift is given each line of output, and returns it if it is the console's. The debugger
+// can break into such a line, whose rest then comes after the debugger's own.
+func (d *Debugger) Sift(line string) (_ string, console bool) {
+	if at := max(strings.Index(line, "(0).["), strings.Index(line, "(0) Magic breakpoint")); at > 0 {
+		d.broken, line = d.broken+line[:at], line[at:]
+	}
+	if d.take(line) {
+		return "", false
+	}
+	line, d.broken = d.broken+line, ""
+	return line, true
+}
+
+// take reports whether a line was the debugger's.
+func (d *Debugger) take(line string) bool {
 	if strings.HasPrefix(line, "(0).[") {
 		d.ran(line)
 		return true
@@ -130,10 +148,17 @@ func (d *Debugger) begin() (commands string) {
 }
 
 func (d *Debugger) end() (commands string) {
-	if length := max(1, d.count-d.began); d.laps == 1 && length <= longestLap {
-		d.last = 2 + int(min(tracedLaps, max(1, tracedInstructions/length)))
+	length := max(1, d.count-d.began)
+	if d.laps == 1 || length < d.shortest {
+		d.shortest = length
 	}
-	if 2 < d.laps && d.laps <= d.last {
+	switch {
+	case d.laps == 1 && length <= longestLap:
+		d.last = 2 + int(min(tracedLaps, max(1, tracedInstructions/length)))
+	case d.laps <= 2 || d.laps > d.last:
+	case length > d.shortest+d.shortest/interrupted && d.last < 2+tracedLaps:
+		d.last++ // Among so few laps, it could be taken for the typical one. Without its end it is dropped.
+	default:
 		d.step(0, d.next, true)
 	}
 	if d.laps == d.last {

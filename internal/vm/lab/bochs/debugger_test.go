@@ -18,7 +18,7 @@ var _ = Describe("the debugger", func() {
 	)
 	say := func(lines ...string) {
 		for _, line := range lines {
-			Expect(d.Take(line)).To(BeTrue(), line)
+			Expect(d.take(line)).To(BeTrue(), line)
 		}
 	}
 	mark := func(number, after int, inGuest bool) {
@@ -53,6 +53,25 @@ var _ = Describe("the debugger", func() {
 		Expect(orders).To(gbytes.Say(`(?s)trace on\n.*trace off\n.*trace off\n`))
 	})
 
+	It("traces another lap in place of a single one that was interrupted", func() {
+		for _, length := range []int{500_000, 500_000, 503_000, 500_010, 500_000} {
+			mark(begin, 0, true)
+			mark(end, length, true)
+		}
+		Expect(steps).To(Equal([]string{"0 1 false", "f00 c3 false", "0 3 true", "0 3 true", "0 4 true"}))
+	})
+
+	It("mends a line of the console that a stop has broken into", func() {
+		var console []string
+		for _, line := range []string{"@kvmbench out(0) Magic breakpoint", "Next at t=5", "RIP = 0xf00", " 12(0).[7] [0x2000] 0010:10 (unk. ctxt): nop ; 90", "34", "next"} {
+			if text, kept := d.Sift(line); kept {
+				console = append(console, text)
+			}
+		}
+		Expect(console).To(Equal([]string{"@kvmbench out 1234", "next"}))
+		Expect(string(orders.Contents())).NotTo(ContainSubstring("quit"))
+	})
+
 	It("drops the instruction at which Bochs ends, where there is no profiler", func() {
 		d.step, steps = nil, nil
 		run(0x10, "f4")
@@ -70,6 +89,6 @@ var _ = Describe("the debugger", func() {
 	It("ends Bochs at any other stop, and leaves the host's lines alone", func() {
 		say("icount = 9", "in_vmx_guest = false", "RIP = 0x0")
 		Expect(orders.Contents()).To(HaveSuffix("quit\n"))
-		Expect(d.Take("@kvmbench out 0 AA==")).To(BeFalse())
+		Expect(d.take("@kvmbench out 0 AA==")).To(BeFalse())
 	})
 })

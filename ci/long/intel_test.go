@@ -32,7 +32,9 @@ var _ = Describe("the Intel lab", Label("intel"), func() {
 
 		explain := kt.Kvmbench("explain", "msr-read", "--lab=intel", "--new="+plant, "--format=csv")
 		Expect(explain).To(gexec.Exit(0))
-		Expect(kt.Records(explain.Out.Contents())[0]).To(And(HaveKeyWithValue("function", "kprobe_ftrace_handler"), HaveKeyWithValue("caller", "vmx_get_msr")))
+		Expect(kt.Records(explain.Out.Contents())).To(ContainElements(
+			And(HaveKeyWithValue("function", "kprobe_ftrace_handler"), HaveKeyWithValue("caller", "vmx_get_msr")),
+			And(HaveKeyWithValue("function", "vmx_get_msr"), HaveKeyWithValue("causes_low_cycles", MatchRegexp(`^[1-9]\d\d`)))))
 	})
 
 	It("handles a write of the TSC deadline on KVM's fast path", func() {

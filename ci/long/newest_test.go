@@ -80,7 +80,7 @@ wait $run; echo == run; cat r.json
 echo == ab; kvmbench ab --native --boots 2 --max-boots 1 xsave --new=--qemu-arg=-no-user-config --format csv || [ $? != 2 ]
 guest vm %s
 for method in tracefs perf_event bpf; do record $method -p $vm --method $method; done
-kvmbench live -p $vm -d 1 >live.txt & live=$!; sleep 1
+kvmbench live -p $vm -d 1 >live.txt & live=$!; await live.txt :
 (while :; do for mask in 1 2 4 8; do for task in /proc/$vm/task/*; do taskset -p $mask ${task##*/} >/dev/null; done; sleep 0.001; done; done) & mover=$!
 work vm '\024'; kill $mover; sleep 2
 kill -INT $tracefs $perf_event $bpf $live; wait $tracefs; wait $perf_event; wait $bpf; wait $live

@@ -35,7 +35,7 @@ func withoutPlugins(lab, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	script := fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *' -plugin '*) echo '-plugin: invalid option' >&2; exit 1;; esac\nexec %s \"$@\"\n", qemu)
+	script := fmt.Sprintf("#!/bin/sh\ncase \" $*\" in *' -plugin '*) echo '-plugin: invalid option' >&2; exit 1;; esac\nexec %s \"$@\"\n", qemu)
 	return dir + ":" + os.Getenv("PATH"), os.WriteFile(filepath.Join(dir, arch.QEMU), []byte(script), 0o755)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/kvmbench/kvmbench/compare"
 	"github.com/kvmbench/kvmbench/internal/base/plain"
 	"github.com/kvmbench/kvmbench/internal/judge/figure"
+	"github.com/kvmbench/kvmbench/internal/judge/tuning"
 	"github.com/kvmbench/kvmbench/internal/render/doc"
 	"github.com/kvmbench/kvmbench/result"
 )
@@ -197,6 +198,9 @@ func deciding(w compare.Workload) (compare.Finding, bool) {
 // uneventful spells the figure that stands for a workload in which nothing happened.
 func uneventful(w compare.Workload) string {
 	if w.Cycles != nil {
+		if f := cyclesOf(w); f.Verdict == compare.Pass && f.High > tuning.Unproven*f.Threshold { // It needs its excuse.
+			return f.Why
+		}
 		return plain.Range(w.Cycles.Low, w.Cycles.High) + " cycles on hardware"
 	}
 	for _, metric := range []string{figure.RoundTrip, figure.Own, figure.OwnHigher, figure.Time, figure.Sum, figure.IdleRate, figure.Rate} {

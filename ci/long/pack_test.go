@@ -37,6 +37,6 @@ var _ = DescribeTable("Debian 13's QEMU runs the quick suite and a Linux guest",
 )
 
 var _ = It("runs natively with Debian 13's QEMU", func() {
-	Expect(kt.InLab("amd64", "kvmbench run cpuid pio-user --native --boots=1", lab.Config{Release: "trixie"})).To(
+	Expect(kt.InLab("amd64", "kvmbench run cpuid pio-user --native --boots=1 >&2; kvmbench report result.json", lab.Config{Release: "trixie"})).To(
 		MatchRegexp(`(?s)QEMU 10\..*\ncpuid +1 .*\npio-user +1 `))
 })

@@ -117,7 +117,7 @@ func small() []*Workload {
 		Catches:  "a slower interrupt controller in the kernel",
 	}, {
 		Name: "xics-devices", Since: 2, Definition: with("xics-devices", 20), Elsewhere: onlyPOWER,
-		On:       map[string]Variant{"ppc64le": causes(exactly(2, result.HCall, "H_LOGICAL_CI_STORE"))},
+		On:       map[string]Variant{"ppc64le": causes(Exits{Event: result.HCall, Reasons: []string{"H_LOGICAL_CI_STORE"}, PerOp: 1, AtLeast: true})},
 		Measures: "interrupts by eventfd and by a line, and masking and moving one through RTAS",
 		Catches:  "slower interrupts from devices",
 	}, {

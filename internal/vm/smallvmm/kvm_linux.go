@@ -84,6 +84,7 @@ const (
 	capRadix         = 134
 	capAddressBits   = 165
 	capManualProtect = 168
+	capXIVE          = 169
 	capStolenTime    = 187
 	capDirtyRing     = 192
 	capDirtyRingWeak = 223

@@ -42,7 +42,12 @@ func xicsDevices(v *vmm) {
 	first.irqfd[1], second.irqfd[1] = edge, resampled
 	second.resample()
 	second.doorbell[2]++
-	for _, w := range []*wiring{first, second} {
+	wirings := []*wiring{first, second}
+	if v.vm.has(capXIVE) != 0 {
+		wirings = wirings[:1]
+	}
+	v.answers = []uint32{uint32(len(wirings) - 1)}
+	for _, w := range wirings {
 		pass(v.vm, addIRQFD, &w.irqfd)
 		pass(v.vm, addIOEventFD, &w.doorbell)
 	}

@@ -1,7 +1,8 @@
 # Three devices' interrupts through KVM's controller. A doorbell (an ioeventfd) raises the
 # first through an irqfd, while the guest holds interrupts off. The VMM raises the second's
 # line at one question, and lowers it at the next. The third is a line that an irqfd raises
-# and KVM lowers, as for an assigned device. Then the guest masks and moves the first.
+# and KVM lowers, as for an assigned device, which XIVE cannot do.
+# Then the guest masks and moves the first.
 
 	.set BATCH, 4
 	.set EDGE, 0x1000
@@ -42,16 +43,22 @@ operation:
 	accept LEVEL
 	ask %r3
 	finish
+	cmpdi %r15, 0
+	beq 1f
 	ring 0x09100009
 .rept 2					# KVM presents it again before it lowers the line.
 	accept RESAMPLED
 	finish
 .endr
+1:
 .irp call, int_off, get_xive, set_xive, int_on
 	li %r4, \call - start
 	must H_RTAS
 .endr
+	blr
+
 setup:
+	ask %r15			# whether there is a third
 	blr
 
 # Each has the VMM's token, the numbers of its arguments and its results, and the arguments.

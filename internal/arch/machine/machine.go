@@ -87,6 +87,8 @@ type Lab struct {
 	CountedOnly, OneCPU bool
 	// Recent is set where only QEMU 10 and later can be the emulator.
 	Recent bool
+	// HoldsBack is set where the firmware keeps what the console cannot take at once, although Linux has drained it.
+	HoldsBack bool
 	// GICv2 is set for a host with arm64's older interrupt controller.
 	GICv2 bool
 	// MaxInitrd, if set, is the size of the largest initramfs that the emulator loads.
@@ -136,7 +138,7 @@ var Labs = []Lab{{
 	// Without a BMC its firmware cannot end the machine. On the instruction clock QEMU 7.2 aborts, and several CPUs do not boot.
 	Name: "powernv", Arch: power, Emulator: "qemu", Args: strings.Fields("-M powernv9 -device ipmi-bmc-sim,id=bmc -device isa-ipmi-bt,bmc=bmc,irq=10"),
 	KernelOptions: []string{"KVM_BOOK3S_64_HV", "PPC_POWERNV", "HVC_OPAL", "RD_ZSTD"}, Modules: []string{"kvm_hv"},
-	Sources: []string{"arch/powerpc/", "target/ppc/"}, OneCPU: true, Recent: true, MaxInitrd: 128 << 20,
+	Sources: []string{"arch/powerpc/", "target/ppc/"}, OneCPU: true, Recent: true, HoldsBack: true, MaxInitrd: 128 << 20,
 }, {
 	Name: "intel", Arch: amd64, Emulator: "bochs", Args: []string{"corei7_icelake_u"},
 	KernelOptions: []string{"KVM_INTEL", "SERIAL_8250_CONSOLE"}, Modules: []string{"kvm_intel"},

@@ -32,7 +32,8 @@ func qemu(ctx context.Context, c *Config) (emulator, error) {
 			argv = append(argv, "-icount", "shift=0,sleep=off", "-rtc", "base=2025-01-01,clock=vm")
 		}
 		initrd := filepath.Join(c.Scratch, "lab.cpio")
-		return vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd})}, files.WriteFileWithin(initrd, c.MaxInitrd)
+		// A socket takes only a few hundred of a serial port's bytes. If a note were held back, the profiler and the emulator would wait for each other.
+		return vmm.Command{Argv: slices.Concat(argv, plugin, []string{"-initrd", initrd}), Pipe: c.HoldsBack}, files.WriteFileWithin(initrd, c.MaxInitrd)
 	}}, err
 }
 

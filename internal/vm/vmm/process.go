@@ -42,7 +42,7 @@ type Command struct {
 	Node *int
 	// Held keeps the command from starting until a line is written to Input.
 	Held bool
-	// Pipe gives the command a pipe for its output, so that it can open /dev/stdout.
+	// Pipe gives the command a pipe for its output, which holds more than a socket, and can be opened as /dev/stdout.
 	Pipe bool
 	// Partial, if set, is given text that no line break has ended yet.
 	Partial func(string)

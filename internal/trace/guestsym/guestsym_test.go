@@ -52,7 +52,7 @@ var _ = DescribeTable("a list names only what lies in a function", func(text str
 	Entry("out of order", "ffffffffc0000000 t vp_notify [virtio_pci]\n"+kallsyms),
 )
 
-var _ = DescribeTable("the part of a kernel's list that is near some addresses names them as the whole does", func(stops bool, addresses ...uint64) {
+var _ = DescribeTable("the part of a kernel's list that is near some addresses names them as the whole does", func(unread OmegaMatcher, addresses ...uint64) {
 	const modules = "ffffffffc0100000 t later\t[other]\nffffffffa0000000 t below\t[low]\nffffffffc000fff0 t long\t[other]\nffffffff80000000 t under\t[low]\n"
 	whole, err := read(kallsyms + modules)
 	Expect(err).NotTo(HaveOccurred())
@@ -62,11 +62,11 @@ var _ = DescribeTable("the part of a kernel's list that is near some addresses n
 	for _, address := range addresses {
 		Expect(near.Name(address)).To(And(Not(BeEmpty()), Equal(whole.Name(address))), "%#x", address)
 	}
-	Expect(list.Len() > 0).To(Equal(stops))
+	Expect(list.Len()).To(unread)
 },
-	Entry("and stops after the last", true, uint64(0xffffffff81000150), uint64(0xffffffff81000010)),
-	Entry("in modules, which have no order", false, uint64(0xffffffff81000150), uint64(0xffffffffc0010010), uint64(0xffffffffa0000004)),
-	Entry("in a module below the kernel", false, uint64(0xffffffff81000150), uint64(0xffffffff80000008)),
+	Entry("and stops after the last", Not(BeZero()), uint64(0xffffffff81000150), uint64(0xffffffff81000010)),
+	Entry("in modules, which have no order", BeZero(), uint64(0xffffffff81000150), uint64(0xffffffffc0010010), uint64(0xffffffffa0000004)),
+	Entry("in a module below the kernel", BeZero(), uint64(0xffffffff81000150), uint64(0xffffffff80000008)),
 )
 
 var _ = DescribeTable("a file that would give wrong names or none is refused", func(text, cause string) {

@@ -4,7 +4,7 @@ import "encoding/binary"
 
 // The ITS's place, and its registers in the order in which they are restored.
 const (
-	itsAt, translater = 0x08080000, 0x10040
+	itsAt, msiRegister = 0x08080000, 0x10040
 
 	itsIdentity, itsQueue, itsRead, itsWritten, itsDevices, itsCollections = 4, 0x80, 0x90, 0x88, 0x100, 0x108
 )
@@ -74,7 +74,7 @@ func (t *its) restore() {
 // signal sends the first device's first MSI.
 func (v *vmm) signal() uint32 {
 	const hasDevice = 1
-	pass(v.vm, signalMSI, &[8]uint32{0: itsAt + translater, 3: hasDevice})
+	pass(v.vm, signalMSI, &[8]uint32{0: itsAt + msiRegister, 3: hasDevice})
 	return 0
 }
 

@@ -199,10 +199,9 @@ func (s *Stage) plan(ctx context.Context) error {
 	}
 	if s.Lab {
 		s.host.Lacks = catalog.LacksOf(s.Machine)
-		planner.Host, planner.Fragile, planner.KVMModules = s.host, s.Machine.Fragile, s.Machine.Modules
+		planner.Fragile, planner.KVMModules = s.Machine.Fragile, s.Machine.Modules
 	} else {
 		s.host = host.This.KVM()
-		planner.Host = s.host
 		for _, lab := range machine.Labs {
 			if len(lab.Modules) > 0 && host.This.Read("sys/module/"+lab.Modules[0]+"/parameters/nested") != "" {
 				planner.KVMModules = lab.Modules
@@ -210,6 +209,7 @@ func (s *Stage) plan(ctx context.Context) error {
 		}
 		planner.Arch.Linux = vmm.WithoutMissingBIOS(ctx, append([]string{s.qemu()}, s.Options.QEMUArgs...), s.Arch.Linux)
 	}
+	planner.Host = s.host
 	if s.Lab && s.Options.QEMU != "" {
 		planner.QEMUArgs = append([]string{"-L", lab.FirmwareDir}, planner.QEMUArgs...)
 	}

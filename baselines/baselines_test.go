@@ -66,7 +66,11 @@ var _ = It("ships a baseline of its edition's quick suite for each lab", func() 
 		lab, _ := machine.FindLab(strings.TrimPrefix(b.Result.Origin.Flags[0], "--lab="))
 		for _, w := range quick {
 			if arch := b.Result.Origin.Arch; w.Unsupported(arch, catalog.LacksOf(lab)...) == "" && w.Since <= b.Result.Origin.Edition {
-				Expect(b.Result.Workload(w.Name)).To(Or(HaveField("Hash", w.Hash(arch)), HaveField("Unsupported", ContainSubstring("huge pages"))), name)
+				wanted := HaveField("Hash", w.Hash(arch))
+				if lab.Name == "powernv" {
+					wanted = Or(wanted, HaveField("Unsupported", ContainSubstring("huge pages")))
+				}
+				Expect(b.Result.Workload(w.Name)).To(wanted, name)
 			}
 		}
 	}
